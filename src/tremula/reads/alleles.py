@@ -12,7 +12,7 @@ from tremula.reads.positions import first_from
 from tremula.reads.records import ALIGNED, ON_CONTIG, ON_READ, Batch, base, byte, operation
 from tremula.reads.screening import Screened
 from tremula.reads.sites import SLACK, SiteMap
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 # What one record shows at one site: allele 0 (a1), 1 (a2) or `NEITHER`.
 SIGHTING = np.dtype([(name, np.int32) for name in ("record", "site", "allele", "quality")])
@@ -36,7 +36,7 @@ def sight(batch: Batch, screened: Screened, starts: Array, sites: SiteMap, min_q
     return out[:found]
 
 
-@kernel
+@bare_kernel
 def _mark_biased(batch: Batch, fate: Array, starts: Array, hazards: Array, bins: Array, in_pairs: bool) -> None:
     data = batch.data
     for i in range(len(fate)):
@@ -58,7 +58,7 @@ def _mark_biased(batch: Batch, fate: Array, starts: Array, hazards: Array, bins:
             fate[i] = fates.BIASED
 
 
-@kernel
+@bare_kernel
 def _explained(
     data: Array, bases_at: int, at: Array, table: Array, site: int, position: int, offset: int, step: int, clip: int
 ) -> int:
@@ -74,7 +74,7 @@ def _explained(
     return believed
 
 
-@kernel
+@bare_kernel
 def _net_change(data: Array, cigar_at: int, operations: int, position: int, first: int, last: int) -> int:
     """Bases inserted less bases deleted between two positions; absurd unless the read is aligned well beyond."""
     change, start = 0, position
@@ -92,7 +92,7 @@ def _net_change(data: Array, cigar_at: int, operations: int, position: int, firs
     return change if start + _ANCHOR <= first and last + _ANCHOR <= position else 2**31
 
 
-@kernel
+@bare_kernel
 def _sight(
     batch: Batch, screened: Screened, starts: Array, sites: SiteMap, min_quality: int, read_clips: bool, out: Array
 ) -> int:
@@ -149,7 +149,7 @@ def _sight(
     return found
 
 
-@kernel
+@bare_kernel
 def cast_votes(
     sightings: Array, screened: Screened, gene: Array, blocks: Array, by_gene: bool, votes: Array, voters: Array
 ) -> int:
@@ -181,7 +181,7 @@ def cast_votes(
     return found
 
 
-@kernel
+@bare_kernel
 def add_depth(sightings: Array, screened: Screened, gene: Array, depth: Array, shown: Array) -> None:
     """Add to each site's and individual's `DEPTH`. `shown` counts only the first reads of each, so that a few
     deep sites cannot pass for a wrong genome build.

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -24,7 +24,7 @@ from tremula.reads.bgzf import Damage
 from tremula.reads.records import Batch, boundaries, walk
 from tremula.stats.kernel import Array
 
-BUFFER = 2**22
+BUFFER = 2**21
 _MAGIC = b"BAM\1"
 _Result = TypeVar("_Result")
 
@@ -84,17 +84,18 @@ class Alignments:
             The different tags that `Batch.tags` is to locate.
         """
 
-        def work(piece: tuple[Array, Array]) -> _Result:
-            return function(walk(*piece, len(self.header.contigs), tags))
+        def work(piece: _Piece) -> list[_Result]:
+            data, edges = piece.whole_records()
+            return [function(walk(data, edges, len(self.header.contigs), tags))] if len(edges) > 1 else []
 
         with self._stream(threads) as stream, ThreadPoolExecutor(threads) as pool:
             size = self.path.stat().st_size if stream.seekable() else None
-            contents = bgzf.in_order(bgzf.inflate, bgzf.groups(stream, self._buffer), pool, 2 * threads)
-            _, rest = _read_header(contents)
+            groups = bgzf.groups(stream, self._buffer)
+            _, rest = _read_header(map(bgzf.inflate, groups))
             with progress(self.path.name, size) as advance:
-                for result in bgzf.in_order(work, _whole_records(rest, contents), pool, 2 * threads):
+                for results in bgzf.in_order(work, _pieces(rest, groups), pool, 2 * threads):
                     advance(stream.tell() if size else 0)
-                    yield result
+                    yield from results
 
     @contextmanager
     def _stream(self, threads: int) -> Iterator[IO[bytes]]:
@@ -179,17 +180,37 @@ def _read_header(contents: Iterator[Array]) -> tuple[Header, Array]:
     return Header(lines, dict(contigs)), np.frombuffer(data, np.uint8)
 
 
-def _whole_records(rest: Array, contents: Iterator[Array]) -> Iterator[tuple[Array, Array]]:
-    """Bytes that start with a record, and the `boundaries` in them."""
-    for blocks in chain([np.empty(bgzf.ROOM, np.uint8)], contents):
-        if len(rest) <= bgzf.ROOM:
-            data = blocks[bgzf.ROOM - len(rest) :]
-            data[: len(rest)] = rest
-        else:
-            data = np.concatenate([rest, blocks[bgzf.ROOM :]])
-        edges = boundaries(data)
-        rest = data[edges[-1] :]
-        if len(edges) > 1:
-            yield data, edges
-    if len(rest):
+class _Piece(NamedTuple):
+    """Blocks, and the starts of the records that are cut at their two ends.
+
+    One thread inflates a piece and works on it, while it is in that core's cache.
+    """
+
+    blocks: list[memoryview]
+    before: Future[Array]
+    after: Future[Array]
+
+    def whole_records(self) -> tuple[Array, Array]:
+        """Bytes that start with a record, and the `boundaries` in them."""
+        try:
+            contents, rest = bgzf.inflate(self.blocks), self.before.result()
+            if len(rest) <= bgzf.ROOM:
+                data = contents[bgzf.ROOM - len(rest) :]
+                data[: len(rest)] = rest
+            else:
+                data = np.concatenate([rest, contents[bgzf.ROOM :]])
+            edges = boundaries(data)
+            self.after.set_result(data[edges[-1] :].copy())
+        except BaseException as error:  # or the next piece would wait for ever
+            self.after.set_exception(error)
+            raise
+        return data, edges
+
+
+def _pieces(rest: Array, groups: Iterator[list[memoryview]]) -> Iterator[_Piece]:
+    cut: Future[Array] = Future()
+    cut.set_result(rest)
+    for blocks in chain([[]], groups):
+        yield _Piece(blocks, cut, cut := Future())
+    if len(cut.result()):
         raise Damage("it ends within a record")

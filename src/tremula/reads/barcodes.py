@@ -8,9 +8,10 @@ import numpy as np
 
 from tremula.errors import InputError, listing
 from tremula.io.tables import read_rows
+from tremula.reads import fates
 from tremula.reads.hashing import hash_text, table_size
 from tremula.reads.records import Batch, uint16
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel, kernel
 
 _HEADINGS = re.compile(r"(cell[ _.]?)?(barcodes?|id)?|cells|cb|x", re.IGNORECASE)
 _DONOR = re.compile(r"(donor|individual)([ _.]?id)?", re.IGNORECASE)
@@ -18,14 +19,14 @@ NO_DONOR = ("", "NA", "doublet", "unassigned")
 _FIRST_WELL = int.from_bytes(b"-1", "little")
 
 
-@kernel
+@bare_kernel
 def barcode_end(data: Array, start: int, stop: int) -> int:
     """``AAC`` and ``AAC-1`` are one cell, and ``AAC-2`` is another."""
     suffixed = stop - start > 2 and uint16(data, stop - 2) == _FIRST_WELL
     return stop - 2 * suffixed
 
 
-@kernel
+@bare_kernel
 def slot_of(table: Array, cell: int) -> int:
     """The slot that holds a listed cell, or the empty one that would."""
     at = cell & (len(table) - 1)
@@ -52,11 +53,37 @@ class Cells:
             at = slot_of(self.table, cell)
             self.names[cell], self.table[at], self.donors[at] = name, cell, donor
 
-    def learn(self, batch: Batch, cells: Array, records: Array) -> None:
-        """Keep the barcodes of some records, whose first tag holds them."""
+    def look_up(self, batch: Batch, fate: Array, cells: Array, donor: Array) -> None:
+        """Given the hashes of the records' first tags, or 0: apply the list, or else keep the barcodes."""
+        if self.listed:
+            _apply_list(cells, self.table, self.donors, fate, donor)
+            return
+        records = _unfamiliar(cells, self.table)
         for cell, at in zip(cells[records].tolist(), batch.tags[records, 0].tolist(), strict=True):
             if cell not in self.names:
                 self.names[cell] = batch.text(at + 1)
+
+
+@bare_kernel
+def _apply_list(cells: Array, table: Array, donors: Array, fate: Array, donor: Array) -> None:
+    for i in range(len(cells)):
+        if cells[i]:
+            at = slot_of(table, cells[i])
+            if table[at]:
+                donor[i] = donors[at]
+            else:
+                fate[i] = fates.UNLISTED
+
+
+@kernel
+def _unfamiliar(cells: Array, table: Array) -> Array:
+    # In a loop this short, the processor waits for many slots at once.
+    new = np.zeros(len(cells), np.bool_)
+    for i in range(len(cells)):
+        at = cells[i] & (len(table) - 1)
+        if cells[i] and table[at] != cells[i]:
+            new[i], table[at] = True, cells[i]
+    return np.flatnonzero(new)
 
 
 def read_barcodes(path: Path) -> dict[str, str | None]:

@@ -8,7 +8,7 @@ from tremula.genome.annotation import Annotation
 from tremula.reads import fates
 from tremula.reads.positions import Axis, Positions, first_from
 from tremula.reads.records import ALIGNED, ON_CONTIG, REVERSE, SECOND_MATE, Batch, operation
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 NONE, SEVERAL = -1, -2
 
@@ -66,23 +66,27 @@ def _distinct(values: Array) -> Array:
     return values.compress(np.diff(values, prepend=-1) != 0)
 
 
-@kernel
+@bare_kernel
 def strand_of(flag: int) -> int:
     """The strand of a fragment's first read."""
     return 1 if bool(flag & REVERSE) == bool(flag & SECOND_MATE) else -1
 
 
-@kernel
 def assign(batch: Batch, fate: Array, starts: Array, genes: GeneMap, strand: int) -> Array:
     """For each record still counted, the gene that holds at least half of its aligned bases.
 
     Of several, the one with most bases in exons wins, and then the one with most bases. `strand` is 1 if first
     reads run with their gene, -1 if against it, and 0 if either.
     """
-    data, (cuts, bins), firsts, members, strands = batch.data, genes.cuts, genes.firsts, genes.members, genes.strands
     found = np.full(len(fate), NONE, np.int32)
-    inside, exonic = np.zeros(len(strands), np.int32), np.zeros(len(strands), np.int32)
-    touched = np.empty(len(strands), np.int32)
+    _assign(batch, fate, starts, genes, strand, found, np.zeros((3, len(genes.strands)), np.int32))
+    return found
+
+
+@bare_kernel
+def _assign(batch: Batch, fate: Array, starts: Array, genes: GeneMap, strand: int, found: Array, room: Array) -> None:
+    data, (cuts, bins), firsts, members, strands = batch.data, genes.cuts, genes.firsts, genes.members, genes.strands
+    inside, exonic, touched = room[0], room[1], room[2]
     for i in range(len(fate)):
         if fate[i] != fates.COUNTED:
             continue
@@ -113,4 +117,3 @@ def assign(batch: Batch, fate: Array, starts: Array, genes: GeneMap, strand: int
             if 2 * inside[gene] >= aligned and score >= best:
                 found[i], best = gene if score > best else SEVERAL, score
             inside[gene] = exonic[gene] = 0
-    return found

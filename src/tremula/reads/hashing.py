@@ -3,10 +3,10 @@
 import numpy as np
 
 from tremula.reads.records import byte, uint64
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 
-@kernel
+@bare_kernel
 def mix(value: int) -> int:
     """The finalizer of SplitMix64: one to one, and every bit depends on all."""
     x = np.uint64(value)
@@ -15,7 +15,7 @@ def mix(value: int) -> int:
     return np.int64(x ^ x >> np.uint64(31))  # type: ignore[return-value]
 
 
-@kernel
+@bare_kernel
 def hash_text(data: Array, start: int, stop: int) -> int:
     """A negative number, so that it is never taken for an empty slot or for packed bases."""
     value = mix(stop - start)
@@ -28,7 +28,7 @@ def hash_text(data: Array, start: int, stop: int) -> int:
     return mix(value ^ tail) | -(1 << 63)
 
 
-@kernel
+@bare_kernel
 def table_size(entries: int) -> int:
     """A power of two that leaves at least half of the slots empty."""
     size = 16

@@ -11,7 +11,7 @@ from tremula.reads.hashing import table_size
 from tremula.reads.molecules import VOTE
 from tremula.reads.records import Batch, integer_tag, operation
 from tremula.reads.screening import Screened, hash_read
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel, kernel
 
 TAGS = ("AS", "NM", "NH", "XS")  # after those of `screen`
 # One alignment. `reported` is how many the aligner says that the read has, or 0 if it does not say.
@@ -54,7 +54,7 @@ def resolve(hits: Array, telling: Array) -> tuple[Array, Array]:
     return votes[:voters], fate[:reads]
 
 
-@kernel
+@bare_kernel
 def _list_hits(
     batch: Batch, screened: Screened, gene: Array, rows: Array, haplotypes: Array, min_mapq: int, hits: Array
 ) -> int:

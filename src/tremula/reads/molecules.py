@@ -4,7 +4,7 @@ import numpy as np
 
 from tremula.reads.hashing import mix, table_size
 from tremula.reads.spool import BUCKETS
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel, kernel
 
 # One read in one column: the summed quality of its bases for each allele. `molecule` is a packed UMI or a hash.
 # `block` is 0, or else numbers a set of variants whose phase is known only among themselves.
@@ -59,7 +59,7 @@ def _find(votes: Array, molecules: Array, slots: Array) -> Array:
     return own
 
 
-@kernel
+@bare_kernel
 def _slot(votes: Array, slots: Array, cell: int, column: int, block: int, molecule: int) -> int:
     """The slot that points to this molecule, or the empty one that would."""
     at = mix(mix(molecule) ^ cell ^ column << 32 ^ block) & (len(slots) - 1)
@@ -71,7 +71,7 @@ def _slot(votes: Array, slots: Array, cell: int, column: int, block: int, molecu
     return at
 
 
-@kernel
+@bare_kernel
 def _join_reads(votes: Array, slots: Array, reads: Array) -> int:
     found = 0
     for i in range(len(votes)):
@@ -115,7 +115,7 @@ def _merge_umis(molecules: Array, slots: Array, reads: Array) -> Array:
     return parent
 
 
-@kernel
+@bare_kernel
 def _count(molecules: Array, reads: Array, slots: Array, tallies: Array) -> int:
     found = 0
     for i in range(len(molecules)):

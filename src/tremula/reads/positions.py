@@ -8,7 +8,7 @@ import numpy as np
 from tremula.errors import InputError
 from tremula.genome.contigs import plain_name
 from tremula.reads.bam import Alignments
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 _SHIFT = 10
 _SPACER = 2**10  # between contigs, so that nothing near the end of one is near the start of the next
@@ -56,7 +56,7 @@ class Positions(NamedTuple):
     firsts: Array
 
 
-@kernel
+@bare_kernel
 def first_from(at: Array, firsts: Array, position: int) -> int:
     """The number of the first position that is not before the given one."""
     k: int = firsts[min(max(position, 0) >> _SHIFT, len(firsts) - 1)]

@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tremula.reads.bgzf import Damage
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 PAIRED, UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x10, 0x80
 SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
@@ -91,46 +91,46 @@ def walk(data: Array, edges: Array, contigs: int, tags: Sequence[str]) -> Batch:
     return batch
 
 
-@kernel
+@bare_kernel
 def byte(data: Array, at: int) -> int:
     # An unsigned index spares the test for a negative one, and lets the compiler fuse neighbouring loads.
     return np.int64(data[np.uint64(at)])  # type: ignore[return-value]
 
 
-@kernel
+@bare_kernel
 def uint16(data: Array, at: int) -> int:
     return byte(data, at) | byte(data, at + 1) << 8
 
 
-@kernel
+@bare_kernel
 def uint32(data: Array, at: int) -> int:
     return uint16(data, at) | uint16(data, at + 2) << 16
 
 
-@kernel
+@bare_kernel
 def uint64(data: Array, at: int) -> int:
     return uint32(data, at) | uint32(data, at + 4) << 32
 
 
-@kernel
+@bare_kernel
 def _signed(value: int, bits: int) -> int:
     return value - (value >> (bits - 1) << bits)
 
 
-@kernel
+@bare_kernel
 def operation(data: Array, cigar_at: int, k: int) -> tuple[int, int]:
     """The kind and length of a CIGAR's operation."""
     word = uint32(data, cigar_at + 4 * k)
     return word & 15, word >> 4
 
 
-@kernel
+@bare_kernel
 def base(data: Array, bases_at: int, k: int) -> int:
     """A read's base, as its place in `BASES`."""
     return byte(data, bases_at + (k >> 1)) >> (4 - 4 * (k & 1)) & 15
 
 
-@kernel
+@bare_kernel
 def integer_tag(data: Array, at: int, otherwise: int) -> int:
     """The value of a tag, if it is there and is an integer."""
     if at < 0 or not _INTEGERS[byte(data, at)]:
@@ -141,7 +141,7 @@ def integer_tag(data: Array, at: int, otherwise: int) -> int:
     return _signed(value, 8 * width) if kind in (_INT8, _INT16, _INT32) else value
 
 
-@kernel
+@bare_kernel
 def text_tag(data: Array, at: int) -> tuple[int, int]:
     """Where the value of a tag starts and stops. It is empty unless the tag is there and is text."""
     if at < 0 or byte(data, at) != _TEXT:
@@ -149,14 +149,14 @@ def text_tag(data: Array, at: int) -> tuple[int, int]:
     return at + 1, text_end(data, at + 1, len(data))
 
 
-@kernel
+@bare_kernel
 def _nuls(word: int) -> int:
     """0 if none of a word's eight bytes is NUL. Otherwise the lowest bit that is set lies in the first that is."""
     x, ones = np.uint64(word), np.uint64(_ONES)
     return np.int64((x - ones) & ~x & ones << np.uint64(7))  # type: ignore[return-value]
 
 
-@kernel
+@bare_kernel
 def text_end(data: Array, at: int, stop: int) -> int:
     """The first NUL, or `stop`. Eight bytes are tested at once, for tags are most of a single-cell record."""
     nuls = 0
@@ -171,7 +171,7 @@ def text_end(data: Array, at: int, stop: int) -> int:
     return at
 
 
-@kernel
+@bare_kernel
 def _boundaries(data: Array, edges: Array) -> int:
     at = found = edges[0] = 0
     while at + 4 <= len(data):
@@ -186,7 +186,7 @@ def _boundaries(data: Array, edges: Array) -> int:
     return found
 
 
-@kernel
+@bare_kernel
 def _walk(data: Array, edges: Array, contigs: int, slots: Array, records: Array, tags: Array, seen: Array) -> int:
     for i in range(len(records)):
         at, stop, record = edges[i] + 4, edges[i + 1], records[i]

@@ -20,7 +20,7 @@ from tremula.notes import note
 from tremula.reads import fates
 from tremula.reads.bam import Alignments
 from tremula.reads.barcodes import Cells, read_barcodes, smallest_cell
-from tremula.reads.entries import ENTRY, matrices
+from tremula.reads.entries import ENTRY, add_totals, matrices, move_rows
 from tremula.reads.library import Library
 from tremula.reads.molecules import VOTE, buckets_of, tally
 from tremula.reads.spool import Spool
@@ -126,7 +126,7 @@ class Table:
         parts, sizes = [], np.zeros(len(index))
         for entries, events in sample.spool.map(count, self.threads):
             parts.append(entries)
-            np.add.at(sizes, entries["row"], entries["total"].astype(float))
+            add_totals(entries, sizes)
             self.molecules.update(events)
         kept = np.ones(len(index), bool)
         if self.library.cell_tag and not source.barcodes and len(sizes):
@@ -144,12 +144,8 @@ class Table:
                 "libraries share a few barcodes by chance: check that the list is for this one.",
                 attention=True,
             )
-        rows = self.rows + np.cumsum(kept) - 1
-        while parts:
-            entries = parts.pop()
-            entries = entries if kept.all() else entries[kept[entries["row"]]]
-            entries["row"] = rows[entries["row"]]
-            self.entries.append(entries)
+        rows = np.where(kept, self.rows + np.cumsum(kept) - 1, -1)
+        self.entries += [entries[: move_rows(entries, rows)] for entries in parts]
         cells = [names[cell] for cell in index[kept]]
         donors = [source.barcodes[cell] for cell in cells] if source.barcodes else source.donor
         self.obs.append(pd.DataFrame({"library": source.name, "donor": donors}, index=pd.Index(cells, dtype=str)))
@@ -183,7 +179,7 @@ class Table:
 
     def counts(self, entries: Array, var: pd.DataFrame, individuals: list[str], **record: Any) -> AnnData:
         """COUNTS from entries; see `recorded`."""
-        a1, a2, total = matrices(entries, (self.rows, len(var)))
+        a1, a2, total = matrices(entries, (self.rows, len(var)), ("a1", "a2", "total"), self.threads)
         if entries["block"].any():  # UMIs may merge in the gene as a whole that stay apart in one block of it
             total = total.maximum(a1 + a2)
         return self.recorded(a1, a2, total, var, individuals, **record)
@@ -224,7 +220,8 @@ class Table:
         stop = len(entries)
         while self.entries:
             part = self.entries.pop()
-            entries[stop - len(part) : stop], stop = part, stop - len(part)
+            entries[stop - len(part) : stop].view(np.int32)[:] = part.view(np.int32)  # as words, it is one copy
+            stop -= len(part)
         return entries
 
 

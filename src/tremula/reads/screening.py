@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tremula.reads import fates, records
-from tremula.reads.barcodes import Cells, barcode_end, slot_of
+from tremula.reads.barcodes import Cells, barcode_end
 from tremula.reads.hashing import hash_text, mix
 from tremula.reads.records import Batch, byte, integer_tag, text_tag
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 _DASH, _SLASH, _NAMELESS = b"-/*"
 _UNKNOWN, _OTHER = 4, 8
@@ -39,25 +39,26 @@ def screen(batch: Batch, rules: Rules, cells: Cells, donor: int = 0) -> Screened
     found = Screened(
         np.empty(size, np.uint8), np.zeros(size, np.int64), np.zeros(size, np.int64), np.full(size, donor, np.int32)
     )
-    new = _screen(batch, rules, cells.listed, cells.table, cells.donors, found)
-    cells.learn(batch, found.cell, np.flatnonzero(new))
+    _screen(batch, rules, found)
+    if rules.cells:
+        cells.look_up(batch, found.fate, found.cell, found.donor)
     return found
 
 
-@kernel
+@bare_kernel
 def _hash_name(data: Array, start: int, length: int) -> int:
     """Mates have one name, though some files end them in /1 and /2."""
     suffixed = length > 2 and byte(data, start + length - 2) == _SLASH and 49 <= byte(data, start + length - 1) <= 50
     return hash_text(data, start, start + length - 2 * suffixed)
 
 
-@kernel
+@bare_kernel
 def hash_read(data: Array, start: int, length: int, flag: int) -> int:
     """What the alignments of one read share, and its mate's do not."""
     return _hash_name(data, start, length) ^ (flag & records.SECOND_MATE)
 
 
-@kernel
+@bare_kernel
 def _pack_umi(data: Array, start: int, stop: int) -> int:
     """A 1 and then two bits a base, so that neighbours can be listed; or 0 with an N; or -1 for other text."""
     packed, odd = 1, _OTHER * (stop - start > 31)
@@ -67,10 +68,9 @@ def _pack_umi(data: Array, start: int, stop: int) -> int:
     return -1 if odd & _OTHER else 0 if odd & _UNKNOWN else packed
 
 
-@kernel
-def _screen(batch: Batch, rules: Rules, listed: bool, table: Array, donors: Array, found: Screened) -> Array:
-    data, tags, (fate, cells, molecules, donor) = batch.data, batch.tags, found
-    new = np.zeros(len(fate), np.bool_)
+@bare_kernel
+def _screen(batch: Batch, rules: Rules, found: Screened) -> None:
+    data, tags, (fate, cells, molecules, _) = batch.data, batch.tags, found
     for i in range(len(fate)):
         record, verdict = batch.records[i], fates.COUNTED
         if record.flag & records.UNMAPPED or record.contig < 0 or record.operations == 0:
@@ -91,15 +91,7 @@ def _screen(batch: Batch, rules: Rules, listed: bool, table: Array, donors: Arra
             if start == stop or byte(data, start) == _DASH:  # STARsolo writes "-" for none
                 verdict = fates.NO_BARCODE
             else:
-                cells[i] = cell = hash_text(data, start, barcode_end(data, start, stop))
-                at = slot_of(table, cell) if listed else cell & (len(table) - 1)
-                if not listed:
-                    if table[at] != cell:
-                        new[i], table[at] = True, cell
-                elif table[at]:
-                    donor[i] = donors[at]
-                else:
-                    verdict = fates.UNLISTED
+                cells[i] = hash_text(data, start, barcode_end(data, start, stop))
 
         if verdict == fates.COUNTED and rules.umis:
             start, stop = text_tag(data, tags[i, 1])
@@ -113,4 +105,3 @@ def _screen(batch: Batch, rules: Rules, listed: bool, table: Array, donors: Arra
         elif verdict == fates.COUNTED:
             molecules[i] = _hash_name(data, record.name_at, record.name_length)
         fate[i] = verdict
-    return new

@@ -7,11 +7,11 @@ from typing import IO, TypeVar
 import numpy as np
 
 from tremula.reads.bgzf import in_order
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, bare_kernel
 
 BUCKETS = 1024
 RUN = 2**18  # rows that are held in memory
-PART = 2**16  # rows that are worked on at once, unless one bucket has more
+PART = 2**15  # rows that are worked on at once, unless one bucket has more
 _Result = TypeVar("_Result")
 
 
@@ -65,7 +65,7 @@ class Spool:
                 first = last
 
 
-@kernel
+@bare_kernel
 def _scatter(words: Array, buckets: Array, places: Array, run: Array) -> None:
     for i in range(len(words)):
         for k in range(words.shape[1]):

@@ -22,7 +22,19 @@ _SMALLEST_PIECE = 500
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the result on disk if there is a place for it, and run without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return _compiled(function)
+
+
+def bare_kernel(function: _Function) -> _Function:
+    """A `kernel` that neither makes nor returns an array, and calls only its like.
+
+    It counts no references to arrays, which would cost an atomic operation whenever one is passed on.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: _Function, **options: Any) -> _Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # neither the installation nor the home folder can be written to
             compiled.enable_caching()

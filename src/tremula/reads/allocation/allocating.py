@@ -67,7 +67,7 @@ def allocate(bams: Paths, **options: Any) -> AnnData:
         with table.sample(source) as sample:
             collecting.collect(alignments, sample)
     classes = collecting.classes.sets()
-    molecules = matrices(table.take_entries(), (table.rows, len(classes.edges) - 1))[2]
+    (molecules,) = matrices(table.take_entries(), (table.rows, len(classes.edges) - 1), ("total",), threads)
     table.check_alleles(molecules.nnz > 0)
     layers, kinds = share(molecules, classes, transcriptome, _effective(lengths, collecting), threads)
 
