@@ -1,11 +1,14 @@
 """X inactivation: the published skews, the default's error and coverage, cell calls and the escape test."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from anndata import concat
 
 import tremula as tr
+from tremula.errors import DesignError
 from tremula.settings.xci import CellSettings, SkewSettings
 from tremula.tl.xci.cells import cell_tables
 from tremula.tl.xci.individuals import skew_tables
@@ -159,9 +162,44 @@ def escape_in_few_cells(n_cells, seed):
     """Deep cells with hardly any background, whose reads of a gene go together. A tenth of the genes escape."""
     truth, rng = np.repeat([0.25, 0], [15, 135]), np.random.default_rng(seed)
     options = {"inactive_fraction": truth, "reads": 10_000, "correlation": 0.3, "background": 0.01}
-    found = pd.concat(tr.tl.escape(tr.sim.x_cells(n_cells, **options, seed=rng)).assign(truth=truth) for _ in range(40))
-    yield Measure("silenced genes with p < 0.05", np.mean(found.query("truth == 0")["pvalue"] < 0.05), high=0.08)
-    yield Measure("false share of calls", np.mean(found.query("fdr < 0.05")["truth"] == 0))
+    found = pd.concat(tr.tl.escape(tr.sim.x_cells(n_cells, **options, seed=rng)).assign(truth=truth) for _ in range(80))
+    yield from null_pvalues("escape", *found.query("truth == 0")[["pvalue", "n_reads"]].to_numpy().T)
+    yield from discoveries("escape", found["fdr"], found["truth"].to_numpy() > 0)
+
+
+def pooled_donors(shares, n_cells, reads, rng, heterozygous=1.0):
+    """Unphased cells of several females, with nothing to tell them apart. The first 10 of 100 genes escape."""
+    options = {"inactive_fraction": np.repeat([0.3, 0], [10, 90]), "background": 0.05, "both": 0.03, "phased": False}
+    expression = rng.lognormal(0, 1.2, 100)
+    donors = [
+        tr.sim.x_cells(
+            size,
+            expression=expression * (rng.random(100) < heterozygous),
+            reads=rng.poisson(reads * rng.lognormal(0, 0.4, size)),
+            a1_active=rng.uniform(0.2, 0.8),
+            correlation=0.1 * (reads > 100),
+            seed=rng,
+            **options,
+        )
+        for size in (n_cells * np.array(shares)).astype(int)
+    ]
+    return concat(donors, index_unique="-", merge="first", uns_merge="first")
+
+
+def mixed_individuals(seed):
+    rng = np.random.default_rng(seed)
+    for shares in ([1], [0.5, 0.5], [0.8, 0.2], [0.95, 0.05], [0.125] * 8):
+        refused, false = [], []
+        for (n_cells, reads), heterozygous, _ in product([(2000, 4), (400, 15), (60, 3000)], (1, 0.4), range(4)):
+            try:
+                table = tr.tl.escape(pooled_donors(shares, n_cells, reads, rng, heterozygous))
+            except DesignError as error:
+                refused.append("more than one phase" in str(error))
+            else:
+                false.append((table["fdr"][10:] < 0.05).sum())
+        name = f"{len(shares)} donors, the last with {shares[-1]:.0%} of the cells"
+        yield Measure(f"{name}: runs refused as mixed", sum(refused) / 24, high=np.inf if len(shares) > 1 else 0)
+        yield Measure(f"{name}: false escapes a run", sum(false) / 24, high=1)
 
 
 def escape_power(seed):
@@ -194,6 +232,7 @@ CHECKS = [
     *((escape_calibration, setting, True) for setting in ("droplet", "smartseq", "misspecified")),
     *((escape_calibration, setting, False) for setting in ("droplet", "sparse")),
     *((escape_in_few_cells, n_cells) for n_cells in (12, 30)),
+    (mixed_individuals,),
     (escape_power,),
     (blood_cells,),
 ]

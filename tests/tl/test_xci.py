@@ -6,6 +6,7 @@ import pytest
 from anndata import concat
 
 import tremula as tr
+from tremula.errors import DesignError
 from tremula.notes import collect
 from validation import xci as checks
 
@@ -97,6 +98,32 @@ def test_samples_have_their_own_phase_and_males_are_left_out(command, tmp_path):
     assert right(cells[:600], counts[:600]) > 0.99
     assert cells["prob_a1_active"][600:].isna().all()
     np.testing.assert_allclose(cells["prob_a1_active"], tr.tl.xci_cells(counts, threads=1)["prob_a1_active"], atol=1e-6)
+
+
+def test_pooled_donors_are_told_apart_or_refused(rng):
+    counts = checks.pooled_donors([0.5, 0.5], 400, 20, rng)
+    counts.obs["sample"] = np.resize(["lane 1", "lane 2"], 400)
+    with pytest.raises(DesignError, match="more than one phase"):
+        tr.tl.escape(counts)
+    assert len(tr.tl.xci_samples(counts, sample="none")) == 1
+    counts.obs["Donor_ID"] = np.repeat(["Ada", "Bea"], 200)
+    assert tr.tl.xci_samples(counts)["sample"].tolist() == ["Ada", "Bea"]
+    assert tr.tl.escape(counts)["fdr"][10:].min() > 0.001
+
+
+def test_a_whole_genome_is_not_taken_for_the_x():
+    counts = tr.sim.x_cells(300, inactive_fraction=[0] * 15 + [0.5] * 45, reads=60)
+    del counts.var["chrom"]
+    with pytest.raises(DesignError, match="both alleles of most genes"):
+        tr.tl.escape(counts)
+    assert len(tr.tl.escape(counts, x_scaffolds="all")) == 60
+    counts.var["symbol"] = [""] * 59 + ["Actb"]
+    with pytest.raises(DesignError, match="autosomal in mammals: 'ACTB'"):
+        tr.tl.skew(counts)
+    counts = tr.sim.x_skews([0.8], n_snps=2000)
+    del counts.var["chrom"]
+    with pytest.raises(DesignError, match="2,000 genes are too many"):
+        tr.tl.skew(counts)
 
 
 def test_skew_command(command, refusal, tmp_path):

@@ -40,6 +40,7 @@ class Selection(Checked):
         Keep only the rows with COL=VALUE. Repeat a column to keep several of its values.
     x_scaffolds
         The scaffolds that make up the X, or a file that lists them. By default, the chromosome called X.
+        "all" takes every feature as X-linked.
     seed
         Seed for rounding fractional counts, and for any random draws.
     threads
@@ -63,7 +64,8 @@ class SkewSettings(Selection):
     Parameters
     ----------
     individual
-        Column of individuals, whose rows are pooled. By default "individual", else "sample", else each row is one.
+        Column of individuals, whose rows are pooled. By default one with a name such as "individual" or "donor",
+        else "sample", else each row is one.
     time
         Column of time points. They are pooled, and also estimated one by one.
     times
@@ -110,8 +112,8 @@ class CellSettings(Selection):
     by
         Column of cell types. Escape is estimated within each.
     sample
-        Column of individuals, each with its own phase and skew. By default "sample", else "individual".
-        "none" takes all cells as one individual's.
+        Column of individuals, each with its own phase and skew. By default "sample", or one with a name such as
+        "individual" or "donor". "none" takes all cells as one individual's, even if they look like several.
     sex
         Column of sexes. By default "sex", if there is one.
     unphased

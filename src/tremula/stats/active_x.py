@@ -170,9 +170,39 @@ def _learn_contrasts(contrast: Array, phase: Array, prior: Array) -> Array:
 
 def _spectral_phase(entries: Entries, ratio: Array, votes: Array) -> Array:
     """A first guess, from -1 to 1: the leading eigenvector of the covariance between features of different genes."""
+    vector = _leading(entries, _residuals(entries, ratio, votes, 1), 1)[:, 0]
+    return np.asarray(np.tanh(2 * vector * np.sqrt(np.count_nonzero(entries.by_feature(entries.reads)))))
+
+
+def second_pattern(entries: Entries, votes: Array) -> tuple[float, float]:
+    """The strength of a second pattern of alleles across genes, as a share of the first's; and its z-score.
+
+    One individual's cells differ along one pattern, its phase. Each other phase adds its own. The two leading
+    patterns are found in every other cell, and measured in the rest.
+    """
+    residual = _residuals(entries, _overall_ratio(entries, np.zeros(entries.n_features)), votes, 0.03)
+    owner = entries.cell[np.diff(entries.cluster, prepend=-1) > 0]
+    strengths, variance = np.zeros(2), 1e-300
+    for half in (entries.cell % 2 == 0, entries.cell % 2 == 1):
+        loadings = _leading(entries, residual * half, 2)[entries.feature]
+        by_gene = np.column_stack([np.bincount(entries.cluster, residual * ~half * x) for x in loadings.T])
+        by_cell = np.column_stack([np.bincount(owner, x) for x in by_gene.T])
+        values, turn = np.linalg.eigh(by_cell.T @ by_cell - by_gene.T @ by_gene)
+        squares = (by_gene @ turn[:, 0]) ** 2
+        strengths += values
+        variance += 2 * max((np.bincount(owner, squares) ** 2).sum() - (squares**2).sum(), 0)
+    return float(strengths[0] / max(strengths[1], 1e-300)), float(strengths[0] / np.sqrt(variance))
+
+
+def _residuals(entries: Entries, ratio: Array, votes: Array, damping: float) -> Array:
+    """Each entry's ratio less its feature's. Features weigh alike, unless in under `damping` of the usual cells."""
     cells = entries.by_feature(np.ones(len(entries.cell)))
-    scale = votes / np.sqrt(cells + cells[cells > 0].mean())
-    residual = (entries.a1 / entries.reads - ratio[entries.feature]) * scale[entries.feature]
+    scale = votes / np.sqrt(cells + damping * cells[cells > 0].mean())
+    return np.asarray((entries.a1 / entries.reads - ratio[entries.feature]) * scale[entries.feature])
+
+
+def _leading(entries: Entries, residual: Array, n: int) -> Array:
+    """The `n` leading eigenvectors of the covariance between features of different genes."""
     by_cell, by_gene = (
         csr_array((residual, (rows, entries.feature)), shape=(rows[-1] + 1, entries.n_features))
         for rows in (entries.cell, entries.cluster)
@@ -182,8 +212,7 @@ def _spectral_phase(entries: Entries, ratio: Array, votes: Array) -> Array:
         (entries.n_features,) * 2, lambda v: v + by_cell.T @ (by_cell @ v) - by_gene.T @ (by_gene @ v), dtype=float
     )
     start = np.random.default_rng(0).normal(size=entries.n_features)
-    vector = eigsh(covariance, 1, which="LA", v0=start, tol=1e-4)[1][:, 0]
-    return np.asarray(np.tanh(2 * vector * np.sqrt(np.count_nonzero(cells))))
+    return np.asarray(eigsh(covariance, n, which="LA", v0=start, tol=1e-4)[1])
 
 
 @kernel

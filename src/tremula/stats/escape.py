@@ -21,6 +21,7 @@ _ESCAPING = np.array([0.02, 0.1, 0.25, 0.45])
 _ERRORS = 0.2  # of the background is taken to be sequencing and mapping error, which favours neither allele
 _LONG_TAIL = 1.25  # widens the spread for the test: genes with most background were taken for escape in learning it
 _TELLING_VARIANCE = 0.05  # of a read, below which a cell says less of its gene's correlation
+_BURSTS = 0.3  # of a read, set by simulation; 0.5 would give the conservative tail of Clopper and Pearson
 _LEAST_LEAN = 0.3
 _TYPICAL_CONTRAST = 0.85
 
@@ -187,14 +188,20 @@ def pool(parts: list[Excess]) -> Excess:
 
 
 def inactive_fraction(found: Excess) -> tuple[Array, Array, Array, Array]:
-    """x, the ends of its 95% interval, and the p-value of x = 0, by Jeffreys' approximation to the binomial."""
+    """x, the ends of its 95% interval, and the p-value of x = 0, by Jeffreys' approximation to the binomial.
 
-    def shapes(share: Array) -> tuple[Array, Array]:
+    Reads that go together come in bursts of any size, whose sum has a longer tail than a count of equal variance. So
+    they get less than Jeffreys' half read in favour of escape.
+    """
+    credit = 0.5 - _BURSTS * (1 - found.effective / found.reads.clip(1)).clip(0, 1)
+
+    def shapes(share: Array, credit: Array | float) -> tuple[Array, Array]:
         variance = (share * (1 - share)).clip(1e-4)
         n = variance / (variance / found.effective.clip(1e-6) + found.null_variance + found.null_spread**2)
-        return n * found.against + 0.5, n * (1 - found.against).clip(0) + 0.5
+        return n * found.against + credit, n * (1 - found.against).clip(0) + 1 - credit
 
-    pvalue = betainc(*shapes(found.null), found.null).clip(SMALLEST, 1)
-    low, high = (betaincinv(*shapes(np.maximum(found.against, found.null).clip(0, 0.9)), q) for q in (0.025, 0.975))
+    pvalue = betainc(*shapes(found.null, credit), found.null).clip(SMALLEST, 1)
+    share = np.maximum(found.against, found.null).clip(0, 0.9)
+    low, high = betaincinv(*shapes(share, credit), 0.025), betaincinv(*shapes(share, 0.5), 0.975)
     x, low, high = (((share - found.null) / found.slope.clip(1e-6)).clip(0, 1) for share in (found.against, low, high))
     return x, np.minimum(low, x), np.maximum(high, x), pvalue

@@ -11,7 +11,7 @@ from tremula.errors import DesignError, listing
 from tremula.notes import note
 from tremula.settings.xci import CellSettings
 from tremula.stats import escape as model
-from tremula.stats.active_x import CONTRASTS, Calls, Entries, call_cells
+from tremula.stats.active_x import CONTRASTS, Calls, Entries, call_cells, second_pattern
 from tremula.stats.kernel import Array, available_threads, each, own_threads_only
 from tremula.stats.pvalues import fdr
 from tremula.tl.columns import OK
@@ -22,7 +22,13 @@ SURE = 0.95
 _LEAST_EVIDENCE = 10.0
 _LEAST_GENES = 3
 _SKEWED = 0.15  # the rarer allele's share in the median feature
+# Single females, real and simulated, have a second pattern up to 0.06 as strong as the first.
+_SECOND_PATTERN, _SECOND_PATTERN_Z = 0.12, 4.0
+_MIXED, _NOT_X = "several individuals", "not X-linked"
 _UNCALLED = {
+    _MIXED: "have more than one phase, as several individuals do, whose silenced genes would seem to escape. Name "
+    "the individuals' column with --sample. If they are one female's, add --sample none",
+    _NOT_X: f"express both alleles of most genes, so those are not all X-linked. {features.NAME_THE_X[:-1]}",
     "male": "are male",
     ONE_X: "express one X only, as males do. If they are female and completely skewed, say so with --sex",
     "too few genes": f"have reads in under {_LEAST_GENES} X-linked genes outside the pseudoautosomal region",
@@ -93,7 +99,8 @@ def cell_tables(counts: AnnData, settings: CellSettings) -> dict[str, pd.DataFra
     check_counts(counts)
     everyone = pd.Categorical(["all"] * counts.n_obs)
     pooled = (settings.sample or "").lower() == "none"
-    sample = None if pooled else features.labelled(counts.obs, settings.sample, "sample", "sample", "individual")
+    named = settings.sample or _sample_column(counts.obs)
+    sample = None if pooled else features.labelled(counts.obs, named, "sample")
     if sample is None and not pooled:
         note("With no samples named, the cells were taken as one individual's. Name individuals with --sample.")
     group = features.labelled(counts.obs, settings.by, "by")
@@ -111,7 +118,7 @@ def cell_tables(counts: AnnData, settings: CellSettings) -> dict[str, pd.DataFra
     members = [np.flatnonzero(sample.codes == k) for k in range(len(sex))]
 
     def fit(rows: Array, sex: str) -> _Fit:
-        return _fit(_entries(x, rows, found), found, phased, sex, group[rows], x.depth[rows])
+        return _fit(_entries(x, rows, found), found, phased, sex, group[rows], x.depth[rows], may_mix=not pooled)
 
     with own_threads_only():
         fits = each(fit, members, sex, threads=settings.threads or available_threads())
@@ -136,6 +143,17 @@ def cell_tables(counts: AnnData, settings: CellSettings) -> dict[str, pd.DataFra
     return tables
 
 
+def _sample_column(obs: pd.DataFrame) -> str | None:
+    """``sample``, unless there is none or a sample holds several individuals."""
+    individual = features.individuals_column(obs)
+    sample = next((name for name in obs if str(name).lower() == "sample"), None)
+    if sample and not (individual and obs.groupby(sample, observed=True)[individual].nunique().max() > 1):
+        return str(sample)
+    if individual:
+        note(f"Each {individual} was taken as one individual. --sample names another column.")
+    return individual
+
+
 def _stacked(by_sample: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(by_sample, names=["sample"]).reset_index(level=0).reset_index(drop=True)
 
@@ -150,19 +168,27 @@ def _entries(x: features.XCounts, rows: Array, found: pd.DataFrame) -> Entries:
     return Entries(cell, feature, gene[order], first, reads.data[order] - first, len(rows), len(found))
 
 
-def _fit(entries: Entries, found: pd.DataFrame, phased: bool, sex: str, group: pd.Categorical, depth: Array) -> _Fit:
+def _fit(
+    entries: Entries, found: pd.DataFrame, phased: bool, sex: str, group: pd.Categorical, depth: Array, *, may_mix: bool
+) -> _Fit:
     xist, votes = found["xist"].to_numpy(), ~found["pseudoautosomal"].to_numpy()
     a1, reads = entries.by_feature(entries.a1), entries.by_feature(entries.reads)
     if sex == "male":
         return _Fit("male")
     if found["code"][votes & (reads > 0)].nunique() < _LEAST_GENES:
         return _Fit("too few genes")
+    if may_mix:
+        strength, z = second_pattern(entries, votes)
+        if strength > _SECOND_PATTERN and z > _SECOND_PATTERN_Z:
+            return _Fit(_MIXED)
     covered = votes & ~xist & (reads >= min(10, reads[votes & ~xist].max()))
     rarer = np.median(np.minimum(a1, reads - a1)[covered] / reads[covered])
     phase = np.where(xist, -1, 1) * (found["phased"].to_numpy() & phased)
     calls = call_cells(entries, phase, votes, skewed=rarer < _SKEWED)
+    if found["assumed"].any() and rarer >= _SKEWED and _mostly_biallelic(calls, covered):
+        return _Fit(_NOT_X)
     if phased and _phase_is_wrong(calls, phase, votes):
-        return _fit(entries, found, False, sex, group, depth)
+        return _fit(entries, found, False, sex, group, depth, may_mix=False)
     mosaic = calls.evidence > _LEAST_EVIDENCE
     female = sex == "female" or reads[xist].sum() > 0.005 * reads.sum()
     if rarer < (0.02 if mosaic else _SKEWED) and not female:
@@ -180,6 +206,12 @@ def _phase_is_wrong(calls: Calls, phase: Array, votes: Array) -> bool:
     """Whether many features that should agree with the cells' calls go against them, or none does either."""
     agree, oppose = ((calls.contrast[(phase > 0) & votes] @ (sign * CONTRASTS > 0.4) > 0.9).sum() for sign in (1, -1))
     return bool(oppose >= max(2, 0.25 * agree) or (calls.evidence <= _LEAST_EVIDENCE and not agree))
+
+
+def _mostly_biallelic(calls: Calls, covered: Array) -> bool:
+    """Whether the cells have an active X that most features do not follow."""
+    follows = calls.contrast[covered] @ (np.abs(CONTRASTS) > 0.3)
+    return bool(calls.evidence > _LEAST_EVIDENCE and follows.mean() < 0.5)
 
 
 def _excess(

@@ -1,5 +1,6 @@
 """Which features lie on the X, which gene each belongs to, and their counts."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,13 @@ _PSEUDOAUTOSOMAL = (
 _HUMAN_PAR1_END = 2_781_479
 _HUMAN_X_ENDS = (150_000_000, 156_040_895)
 _SAME_GENE = 20_000  # bases between SNPs that have no gene
+_MOST_X_GENES = 1500  # a mammal's X has about 900 that code for a protein
+_AUTOSOMAL = ("ACTB", "B2M", "EEF1A1", "FTH1", "GAPDH", "HSP90AB1", "MALAT1", "PTMA", "RPLP0", "UBC")
+_INDIVIDUAL = ("individual", "donor", "patient", "subject", "participant", "animal", "mouse", "embryo")
+NAME_THE_X = (
+    "Give the features' chromosomes in a column chrom with --genes, or name the X's scaffolds with --x-scaffolds. "
+    "If all are X-linked, add --x-scaffolds all."
+)
 
 
 def annotation(table: pd.DataFrame, *names: str) -> pd.Series | None:
@@ -54,6 +62,8 @@ def _sites(var: pd.DataFrame) -> pd.DataFrame:
 
 def on_x(var: pd.DataFrame, settings: Selection) -> Array | None:
     """Which features are X-linked, or None if nothing says."""
+    if list(map(str, settings.x_scaffolds)) == ["all"]:
+        return np.ones(len(var), bool)
     chrom = annotation(var, "chrom", "scaffold", "contig")
     chrom = _text(_sites(var)["chrom"] if chrom is None else chrom, len(var))
     codes, distinct = pd.factorize(chrom)
@@ -93,27 +103,37 @@ def genes_of(var: pd.DataFrame) -> pd.DataFrame:
 
 
 def x_features(counts: AnnData, settings: Selection, xist: str = "Xist") -> pd.DataFrame:
-    """`genes_of` the X-linked features, with their ``column``, ``name``, and flags ``xist`` and ``pseudoautosomal``."""
+    """`genes_of` the X-linked features, with their ``column`` and ``name``.
+
+    The flags are ``xist``, ``pseudoautosomal``, ``phased``, and ``assumed`` if nothing says that they are X-linked.
+    """
     found = on_x(counts.var, settings)
-    if found is None:
-        note(
-            f"Nothing says which features lie on the X, so all {counts.n_vars:,} were taken as X-linked. If some are "
-            "not, give their chromosomes in a column chrom with --genes, or name the X's scaffolds with --x-scaffolds.",
-            attention=True,
-        )
-    elif not found.any():
+    if found is not None and not found.any():
         raise DesignError("No feature lies on a chromosome called X. If it has another name, give --x-scaffolds.")
     columns = np.arange(counts.n_vars) if found is None else np.flatnonzero(found)
     var = counts.var.iloc[columns]
     features = genes_of(var).assign(column=columns, name=var.index.astype(str))
     upper = features[["gene", "symbol"]].apply(lambda names: names.str.upper())
+    if found is None:
+        _assume_x(features["code"].nunique(), upper)
     human = _HUMAN_X_ENDS[0] < features["pos"].max() <= _HUMAN_X_ENDS[1]
     phased = annotation(var, "phased")
     return features.assign(
         xist=(upper == xist.upper()).any(axis=1),
         pseudoautosomal=upper.isin(_PSEUDOAUTOSOMAL).any(axis=1) | (human & (features["pos"] <= _HUMAN_PAR1_END)),
         phased=phased if phased is not None and phased.dtype == bool and phased.any() else True,
+        assumed=found is None,
     )
+
+
+def _assume_x(n_genes: int, names: pd.DataFrame) -> None:
+    """Refuse features that plainly are not the X's alone, and warn of others."""
+    unknown = "Nothing says which features lie on the X"
+    if n_genes > _MOST_X_GENES:
+        raise DesignError(f"{unknown}, and {n_genes:,} genes are too many for it. {NAME_THE_X}")
+    if autosomal := [name for name in _AUTOSOMAL if (names == name).any(axis=None)]:
+        raise DesignError(f"{unknown}, and some are autosomal in mammals: {listing(autosomal, 3)}. {NAME_THE_X}")
+    note(f"{unknown}, so all {len(names):,} were taken as X-linked. {NAME_THE_X}", attention=True)
 
 
 class XCounts(NamedTuple):
@@ -158,6 +178,12 @@ def labelled(obs: pd.DataFrame, name: str | None, option: str, *defaults: str) -
         if option != "sex":
             note(f"{missing:,} rows have no {values.name}, and were left out.")
     return None if values is None else annotations.labels(values, option)
+
+
+def individuals_column(obs: pd.DataFrame) -> str | None:
+    """The first column whose name says that it tells individuals apart."""
+    patterns = (re.compile(rf"{word}[ ._-]?(id|name)?", re.IGNORECASE) for word in _INDIVIDUAL)
+    return next((str(x) for word in patterns for x in obs if word.fullmatch(str(x)) and obs[x].notna().any()), None)
 
 
 def sexes(obs: pd.DataFrame, name: str | None, individual: Array, names: pd.Index) -> Array:

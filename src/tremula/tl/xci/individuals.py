@@ -125,7 +125,8 @@ def _design(counts: AnnData, settings: SkewSettings) -> tuple[Array, pd.Index, p
         if absent := [value for value in wanted if value not in time.categories]:
             raise InputError(f"--times: no row has {listing(absent)}. Choose from {listing(time.categories)}.")
         keep &= time.isin(wanted)
-    who = features.labelled(counts.obs, settings.individual, "individual", "individual", "sample")
+    named = settings.individual or features.individuals_column(counts.obs)
+    who = features.labelled(counts.obs, named, "individual", "sample")
     if who is None:
         note("No column names the individuals, so each row was taken as one. --individual pools rows.")
     codes, names = (np.arange(counts.n_obs), counts.obs_names) if who is None else (who.codes, who.categories)
