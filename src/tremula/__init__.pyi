@@ -5,7 +5,7 @@ from .io import read
 from .pipelines.analyze import analyze
 from .pipelines.results import Results
 from .pipelines.states import states
-from .pipelines.workflow.launch import run
+from .running import run
 from .settings import Settings
 
 __version__: str

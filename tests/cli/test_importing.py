@@ -2,8 +2,10 @@ import subprocess
 import sys
 
 import pytest
+from anndata.io import write_elem
 
 import tremula as tr
+from tremula.io.store import opened
 
 MTX = "%%MatrixMarket matrix coordinate integer general\n"
 VCF = "#CHROM\tPOS\tID\tREF\tALT\nX\t7\t.\tA\tG\n"
@@ -86,3 +88,23 @@ def test_reading_stored_counts_imports_no_reader_of_other_formats():
     script = "import sys, tremula.pipelines.load; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"rdata", "python_calamine", "pysam", "scipy.io"} & set(loaded)
+
+
+@pytest.mark.parametrize("name", ["counts.h5ad", "counts.zarr"])
+@pytest.mark.parametrize("edit", ["tremula", "anndata", "in place", "relabel"])
+def test_counts_that_were_worked_on_are_not_replaced(command, refusal, tmp_path, name, edit):
+    (tmp_path / "cells.csv").write_text("cell,age\nc1,3\n")
+    importing = ["import", "tables", "--a1", "a1.csv", "--a2", "a2.csv", "--cells", "cells.csv", "--out", name]
+    command(*importing)
+    command(*importing, "--unphased")
+    counts = tr.read(name)
+    counts.obs["age" if edit == "relabel" else "cluster"] = 7
+    if edit == "tremula":
+        tr.io.write(counts, name)
+    elif edit == "anndata":
+        (counts.write_zarr if name.endswith("zarr") else counts.write_h5ad)(name)
+    else:
+        with opened(tmp_path / name, "r+") as store:
+            write_elem(store, "obs", counts.obs)
+    assert "may hold work" in refusal(*importing)
+    assert tr.read(name).obs.equals(counts.obs)

@@ -72,3 +72,8 @@ def test_a_sheet_describes_wells_and_droplet_libraries(tmp_path, command, refusa
     ]
     (tmp_path / "sheet.csv").write_text(rows.replace("w1", "w3"))
     assert "Name each library after the BAM" in refusal(*arguments)
+
+
+def test_chromosomes_survive_being_spelled_in_two_ways():
+    parts = {c: tr.make_counts([[1]], [[2]], var=pd.DataFrame({"chrom": [c]}, index=["Xist"])) for c in ("chrX", "X")}
+    assert tr.io.merge(parts).var["chrom"].tolist() == ["chrX"]

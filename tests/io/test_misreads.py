@@ -1,13 +1,13 @@
 """Files that have a plausible wrong reading."""
 
-import anndata
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import tremula as tr
 from tremula.io.outputs import as_text
-from tremula.io.store import check_destination
 
 
 def ones(cells, genes=("g",), alleles=("B6", "CAST"), var=None, **obs):
@@ -43,9 +43,28 @@ def test_r_frames_are_read_like_text(rscript, alleles, tmp_path):
 
 def test_a_column_that_both_tables_share_is_refused(file):
     a1, a2 = (file(f"{k}.csv", "gene,size,s\n" + "".join(f"g{i},{i + 9},{k}\n" for i in range(30))) for k in (1, 2))
-    with pytest.raises(tr.InputError, match="'size' has the same 30"):
-        tr.io.read_tables(a1, a2=a2)
-    assert tr.io.read_tables(a1, total=a2).n_obs == 2  # a sample may have one allele only
+    for other in ("a2", "total"):
+        with pytest.raises(tr.InputError, match="'size' has the same 30"):
+            tr.io.read_tables(a1, **{other: a2})
+    assert tr.io.read_tables(a1, total=a2, all_counts=True).n_obs == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "cells_in_rows", "refused"),
+    [
+        ("gene,n_snps,c1,c2", False, True),
+        ("gene,hg38,c1,c2", False, True),
+        ("gene,male1,male2,female1", False, False),
+        ("gene,AAACGT-1,TTGCAA-1,GGATCC-1", False, False),
+        ("cell,age,Peg3,Actb", True, True),
+        ("cell,G1,G2,G3", True, False),
+    ],
+)
+def test_an_annotation_is_told_from_a_sample_with_one_allele(file, header, cells_in_rows, refused):
+    rows = ("".join(f"r{i},{i + 4},{k},{i + k}\n" for i in range(5)) for k in (1, 2))
+    a1, total = (file(f"{k}.csv", f"{header}\n{text}") for k, text in enumerate(rows))
+    with pytest.raises(tr.InputError, match="has the same 5") if refused else nullcontext():
+        assert tr.io.read_tables(a1, total=total, cells_in_rows=cells_in_rows).layers["a2"].sum() == 10
 
 
 def test_margins_and_counters_are_left_out(file, alleles, said):
@@ -98,18 +117,6 @@ def test_an_analysis_does_not_remove_an_export(experiment, tmp_path):
     with pytest.raises(tr.InputError, match="another command"):
         tr.analyze(experiment).write(tmp_path, report=False)
     assert (tmp_path / "a1.mtx").exists()
-
-
-@pytest.mark.parametrize("name", ["x.h5ad", "x.zarr"])
-def test_commands_replace_only_counts(tmp_path, name):
-    tr.io.write(counts := ones("ab"), path := tmp_path / name)
-    check_destination(path)
-    counts.obsm["X_umap"] = np.ones((2, 2))
-    tr.io.write(counts, path)
-    anndata.AnnData(np.ones((2, 2))).write_h5ad(other := tmp_path / "other.h5ad")
-    for taken in (path, other):
-        with pytest.raises(tr.InputError, match="did not write"):
-            check_destination(taken)
 
 
 def test_merging_turns_annotations_with_the_alleles():

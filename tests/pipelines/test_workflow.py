@@ -14,7 +14,9 @@ import pandas as pd
 import pytest
 
 import tremula as tr
+from tremula.cli.parsing import files_named
 from tremula.pipelines.workflow.experiment import Experiment
+from tremula.pipelines.workflow.launch import _limits, make_plan
 from tremula.pipelines.workflow.options import Workflow
 from tremula.pipelines.workflow.sheet import read_sheet
 from tremula.sim.examples import EXAMPLES
@@ -62,6 +64,30 @@ def test_all_problems_are_listed_before_any_work(mice, refusal, tmp_path, monkey
 def test_a_steps_options_are_checked_too(mice, refusal, program):
     program("STAR")
     assert "options for analyze" in refusal(*mice[1], "--analyze-options=--min-efect 0.1")
+    message = refusal(*mice[1], "--analyze-options=--exclude gone.txt", "--count-options=--threads 2")
+    assert "gone.txt does not exist" in message and "Give --threads to" in message
+    files = {"fasta": "genome.fa", "gtf": "genes.gtf", "vcf": "variants.vcf", "whitelist": "whitelist.txt"}
+    options = {name: mice[0].with_name(file) for name, file in files.items()} | {"chemistry": "10x-3p-v3"}
+    with pytest.raises(tr.InputError, match="options for analyze: --min-effect is 3"):
+        tr.run(mice[0], mice[1][3], parents=("A", "B"), analyze_options="--min-effect 3", **options)
+
+
+def test_only_paths_among_a_steps_options_are_made_absolute(mice, monkeypatch, program):
+    program("STAR")
+    monkeypatch.chdir(folder := mice[0].parent)
+    (folder / "sex").touch()
+    (folder / "dna.zarr").mkdir()
+    options = Workflow(
+        fasta=(Path("genome.fa"),), gtf=(Path("genes.gtf"),), vcf=(Path("variants.vcf"),), parents=("A", "B"),
+        chemistry="10x-3p-v3", whitelist=Path("whitelist.txt"), analyze_options="--covariates sex --dna=dna.zarr",
+    )  # fmt: skip
+    (analyze,) = make_plan(mice[0], mice[1][3], options, files_named).targets
+    assert analyze.arguments[-3:] == ["--covariates", "sex", f"--dna={folder / 'dna.zarr'}"]
+
+
+@pytest.mark.parametrize(("engine", "limit"), [("--executor=local", "--cores"), ("-e slurm", "--jobs")])
+def test_only_a_cluster_gets_more_jobs_than_cores(engine, limit):
+    assert {"--cores", "--jobs"} & set(_limits(2, engine.split())) == {limit}
 
 
 def test_a_first_run_replaces_nothing(mice, refusal, program):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import CycloptsError, Parameter
+from cyclopts import Parameter
 
 from tremula.cli.printing import Quiet, conclude, printing
 from tremula.errors import InputError
@@ -44,6 +44,7 @@ def run(
     threads
         The cores to use on this machine, by default all; or the most for each job on a cluster.
     """
+    from tremula.cli.parsing import files_named
     from tremula.pipelines.results import REPORT
     from tremula.pipelines.workflow import launch, steps
 
@@ -52,10 +53,8 @@ def run(
         return conclude([], [], sheet)
     if not (sheet and out):
         raise InputError("Give a sample sheet and --out. 'tremula run --init' writes an example.")
-    if threads is not None and threads < 1:
-        raise InputError(f"--threads must be at least 1, not {threads}.")
     with printing(quiet):
-        plan = launch.make_plan(sheet, out, options, _parse)
+        plan = launch.make_plan(sheet, out, options, files_named)
         if not quiet:
             print(f"{len(plan.experiment.samples):,} samples take the route {plan.experiment.route}.", flush=True)
         engine = [*steps.words(profile=profile, executor=executor), *snakemake]
@@ -63,16 +62,6 @@ def run(
         if not dry_run and (found := launch.outcome(plan, out)):
             conclude(*found, out / steps.RESULTS / REPORT)
     return None
-
-
-def _parse(arguments: list[str]) -> None:
-    from tremula.cli import app, load_commands
-
-    load_commands(arguments)
-    try:
-        app.parse_args(arguments, print_error=False, exit_on_error=False)
-    except CycloptsError as error:
-        raise InputError(str(error)) from error
 
 
 COMMAND = run

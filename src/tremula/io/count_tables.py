@@ -14,9 +14,9 @@ from tremula.io.lines import R_DATA, check_file, suffix_of
 from tremula.io.matrix import Matrix, named, pair_up
 from tremula.io.matrix_market import read_matrix_market
 from tremula.io.r_data import r_matrix, r_object
+from tremula.io.shared_columns import refuse_shared_columns
 from tremula.notes import note
 
-_MANY = 20
 _BARCODE = re.compile(r"[ACGT]{8}")
 _GENE_ID = re.compile(r"^(ENS[A-Z]*[GT]|FBgn|WBGene|AT[1-5]G)[0-9]{5}")
 
@@ -29,6 +29,7 @@ def read_tables(
     alleles: tuple[str, str] = ALLELES,
     fractional: bool = False,
     cells_in_rows: bool = False,
+    all_counts: bool = False,
     gene_names: str | Path | None = None,
     cell_names: str | Path | None = None,
     molecules: Molecules = "unknown",
@@ -46,6 +47,8 @@ def read_tables(
         Accept counts that are not whole, such as shares of multi-mapping reads.
     cells_in_rows
         The tables have cells in rows and genes in columns.
+    all_counts
+        A column that is the same in both tables holds counts, as of a sample with one allele, and no annotation.
     gene_names, cell_names
         For MatrixMarket: the files of names, if they are not beside it as ``features.tsv`` and ``barcodes.tsv``.
     molecules
@@ -67,11 +70,8 @@ def read_tables(
         raise InputError("With --a1, give either --a2 (the other allele) or --total (both alleles together).")
     names = (cell_names, gene_names) if cells_in_rows else (gene_names, cell_names)
     first, second = read_pair(Path(a1), Path(other), fractional=fractional, cells_in_rows=cells_in_rows, names=names)
-    if not cells_in_rows:
-        # One allele can be the whole total, as on a male's X, but not in every one of thousands of genes.
-        _refuse_copies(first, second, max(2000, len(first.var)) if total else _MANY)
-    elif not (total or fractional):  # shares of reads are equal throughout a gene that has no variant
-        _refuse_copies(first.transposed(), second.transposed(), _MANY)
+    if not all_counts:
+        refuse_shared_columns(first, second, total=bool(total), fractional=fractional, cells_in_rows=cells_in_rows)
     if total:
         whole, second = second, second.minus(first, "If that is the other allele, give it as --a2.")
     elif 100 <= first.reads.nnz <= second.reads.nnz and _within(first, second):
@@ -147,20 +147,6 @@ def _without_sums(matrix: Matrix) -> Matrix:
     if tuple(map(len, kept)) == reads.shape:
         return matrix
     return Matrix(reads[kept[0]][:, kept[1]], matrix.obs.iloc[kept[0]], matrix.var.iloc[kept[1]], matrix.source)
-
-
-def _refuse_copies(first: Matrix, second: Matrix, least: int) -> None:
-    """Raise at a column that is the same in both tables, with at least `least` values above zero."""
-    sizes = np.diff(first.reads.indptr)
-    for i in np.flatnonzero((sizes >= least) & (sizes == np.diff(second.reads.indptr))):
-        ours, theirs = (m.reads.data[m.reads.indptr[i] : m.reads.indptr[i + 1]] for m in (first, second))
-        alike = ours.sum() == theirs.sum() and np.count_nonzero(ours) >= least
-        if alike and not (first.reads[i : i + 1] != second.reads[i : i + 1]).nnz:
-            raise InputError(
-                f"The column {first.obs.index[i]!r} has the same {sizes[i]:,} numbers in {first.source} and "
-                f"{second.source}, which counts of alleles never do. If it is a length, an ID or another "
-                "annotation, remove it from both; otherwise check that one table is not a copy of the other."
-            )
 
 
 def _mostly(pattern: re.Pattern[str], names: pd.Index) -> bool:

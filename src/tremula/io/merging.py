@@ -221,6 +221,9 @@ def _genes(samples: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[np.n
             var[name] = values.max().array
         elif values.nunique().max() <= 1:
             var[name] = values.first().array
+        elif name in ("chrom", "symbol"):  # without them, sex-linked and listed genes would not be known
+            var[name] = values.first().array
+            note(f"The samples disagree about some genes' {name}. Each gene has that of its first sample.")
         else:
             note(f"The samples disagree about the gene annotation {name!r}, which was left out.", attention=True)
     return var, np.split(codes, np.cumsum([len(key) for key in keys])[:-1])

@@ -1,10 +1,10 @@
 """COUNTS on disk, as ``.h5ad`` or ``.zarr``."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import anndata
 import h5py
@@ -102,7 +102,7 @@ def write(counts: AnnData, path: str | Path, *, blocks: Mapping[str, Iterable[An
     (1, 2)
     """
     path = Path(path)
-    _check_place(path)
+    check_place(path)
     check_counts(counts)
     for table in (counts.obs, counts.var):
         names = table.columns.astype(str)
@@ -111,56 +111,49 @@ def write(counts: AnnData, path: str | Path, *, blocks: Mapping[str, Iterable[An
             raise InputError(f"{path.suffix} cannot store an annotation called {unfit[0]!r}. Rename that column.")
     with (
         staged(path) as draft,
-        warnings.catch_warnings(),
+        _without_format_advice(),
         repeated_names_allowed(),
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
-        # These speak of the libraries' own plans for their formats, which a user can do nothing about.
-        warnings.filterwarnings("ignore", "(?s).*([Zz]arr (format |v)[23]|autoshard|sharding)")
         (counts.write_zarr if path.suffix.lower() == ".zarr" else counts.write_h5ad)(draft)
         if blocks:
             _stream(draft, blocks)
 
 
 def _stream(path: Path, matrices: Mapping[str, Iterable[Any]]) -> None:
-    with (
-        nullcontext(zarr.open_group(path, use_consolidated=False)) if path.is_dir() else h5py.File(path, "r+") as opened
-    ):
-        store: Any = opened
+    with opened(path, "r+") as store:
         for name, blocks in matrices.items():
             group, rest = store if name == "X" else store["layers"], iter(blocks)
             write_elem(group, name, next(rest), dataset_kwargs={"chunks": (_CHUNK,)})
             stored = sparse_dataset(group[name], should_cache_indptr=False)
             for block in rest:
                 stored.append(block)
-    if path.is_dir():
-        zarr.consolidate_metadata(path)
 
 
-def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Raise unless a command can store COUNTS at `path` without destroying something else."""
-    for source in inputs:
-        inside = source.resolve().is_relative_to(path.resolve())
-        if inside or (source.exists() and path.exists() and source.samefile(path)):
-            raise InputError(f"{source} is an input of this run, and {path} would replace it. Choose another --out.")
-    _check_place(path)
-    if path.exists() and not _only_counts(path):
-        raise InputError(f"{path} holds data that tremula did not write. Move it, or choose another --out.")
+@contextmanager
+def opened(path: Path, mode: Literal["r", "r+"]) -> Iterator[Any]:
+    """The root group of either kind of store."""
+    if not path.is_dir():
+        with h5py.File(path, mode) as file:
+            yield file
+        return
+    with _without_format_advice():
+        yield zarr.open_group(path, mode=mode, use_consolidated=False)
+        if mode == "r+":
+            zarr.consolidate_metadata(path)
 
 
-def _check_place(path: Path) -> None:
+@contextmanager
+def _without_format_advice() -> Iterator[None]:
+    """Silence what the libraries say of their own plans for their formats, which a user can do nothing about."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*([Zz]arr (format |v)[23]|autoshard|sharding)")
+        yield
+
+
+def check_place(path: Path) -> None:
+    """Raise unless `path` is a name for COUNTS, and no folder of something else."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} must end in .h5ad or .zarr.")
     if path.is_dir() and not all((path / "layers" / name).is_dir() for name in ALLELES):
         raise InputError(f"{path} is a folder that does not hold counts. Choose another name.")
-
-
-def _only_counts(path: Path) -> bool:
-    """Whether a store has tremula's record, and none of what scanpy adds to counts that it clusters."""
-    try:
-        with nullcontext(zarr.open_group(path, mode="r")) if path.is_dir() else h5py.File(path, "r") as opened:
-            store: Any = opened
-            added = any(len(store.get(slot, ())) for slot in ("obsm", "varm", "obsp", "varp"))
-            return list(store["uns"]) == ["tremula"] and not added
-    except (OSError, KeyError, ValueError):
-        return False

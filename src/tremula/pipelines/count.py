@@ -6,7 +6,7 @@ from pathlib import Path
 
 from anndata import AnnData
 
-from tremula.io.store import check_destination, write
+from tremula.io.replacing import check_destination, write_output
 from tremula.pipelines.importing import summary
 from tremula.pipelines.load import check_labels, label
 from tremula.pipelines.run import Run
@@ -31,5 +31,5 @@ def run_count(
         counts = count(bams, **vars(options))
         label(counts, labels)
     counts.uns["tremula"]["command"] = shlex.join(command)
-    write(counts, out)
+    write_output(counts, out)
     return summary(counts)[:1]

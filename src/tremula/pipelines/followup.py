@@ -5,16 +5,16 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from tremula import io, tl
+from tremula import tl
 from tremula.annotate.bulk import agreement_tables
 from tremula.annotate.enrichment import enrichment_tables
 from tremula.annotate.matching import dispersion_tables
 from tremula.annotate.motif_changes import motif_tables
-from tremula.io.store import check_destination
+from tremula.io.replacing import check_destination, write_output
 from tremula.notes import note
 from tremula.pipelines.load import load
 from tremula.pipelines.questions import Question, Tables
-from tremula.pipelines.run import Run
+from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Sources
 from tremula.report import followup as report
 from tremula.settings.followup import PseudobulkSettings, SizeFactorSettings
@@ -54,7 +54,7 @@ def store_pseudobulk(
     path: Path | None, sources: Sources, settings: PseudobulkSettings, out: Path, command: str, run: Run
 ) -> list[str]:
     """Sum the cells and store the rows. Return a summary."""
-    check_destination(out, Run({"counts": path, **vars(sources)}).files)
+    check_destination(out, paths_in([path, sources]))
     counts = load(path, sources, run, backed=False)
     with run.stage("sum"):
         bulk = tl.pseudobulk(counts, **vars(settings))
@@ -65,6 +65,6 @@ def store_pseudobulk(
                 attention=True,
             )
     bulk.uns["tremula"]["command"] = command
-    io.write(bulk, out)
+    write_output(bulk, out)
     cells = bulk.obs["n_cells"]
     return [f"{cells.sum():,} cells were summed into {bulk.n_obs:,} rows, of {cells.min():,} to {cells.max():,} cells."]

@@ -1,7 +1,7 @@
 """From other tools' files to stored COUNTS, and back."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ from tremula import io
 from tremula.counts import allele_names
 from tremula.errors import InputError
 from tremula.io.lines import check_file
-from tremula.io.store import check_destination
+from tremula.io.replacing import check_destination, write_output
 from tremula.pipelines.load import check_labels, label
-from tremula.pipelines.run import Run
+from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Labels, SnpStoring, Storing
 
 
@@ -21,7 +21,7 @@ def import_counts(
     reader: Callable[..., AnnData], arguments: dict[str, Any], out: Path, storing: Storing, command: str, run: Run
 ) -> list[str]:
     """Store what ``reader(**arguments)`` reads, as `storing` describes it. Return a summary."""
-    check_destination(out, _paths([*arguments.values(), *asdict(storing).values()]))
+    check_destination(out, paths_in([arguments, storing]))
     check_labels(storing)
     gtf, best_snp = (storing.gtf, storing.best_snp) if isinstance(storing, SnpStoring) else (None, False)
     if best_snp and not gtf:
@@ -39,7 +39,7 @@ def import_counts(
 
             counts = counts_by_gene(counts, gtf, best_snp=best_snp)
         label(counts, Labels(genes=storing.genes, gene_key=storing.gene_key))
-    io.write(counts, out)
+    write_output(counts, out)
     return summary(counts)
 
 
@@ -77,11 +77,3 @@ def summary(counts: AnnData, sums: Sequence[float] = ()) -> list[str]:
         f"with {first:,} {molecules} of {a1} and {second:,} of {a2}.",
         f"{a1} is taken to be {phase}. If that is wrong, add --phased or --unphased.",
     ]
-
-
-def _paths(values: Sequence[object]) -> Iterator[Path]:
-    for value in values:
-        if isinstance(value, Path):
-            yield value
-        elif isinstance(value, list | tuple):
-            yield from _paths(value)

@@ -11,13 +11,14 @@ from scipy.sparse import csr_matrix
 from tremula.counts import ALLELES, repeated_names_allowed
 from tremula.errors import InputError, listing
 from tremula.io.merging import plan_merge
-from tremula.io.store import check_destination, open_all, write
+from tremula.io.replacing import check_destination, write_output
+from tremula.io.store import open_all
 from tremula.io.tables import open_table
 from tremula.io.tools.files import as_paths, sample_names
 from tremula.io.values import as_annotation
 from tremula.pipelines.importing import set_record, summary
 from tremula.pipelines.load import check_labels, label
-from tremula.pipelines.run import Run
+from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Storing
 
 _COLUMNS = ["counts", "library", "sample"]
@@ -41,7 +42,7 @@ def merge_files(
         raise InputError(
             f"--samples needs a different name for each of the {len(paths)} files, not {listing(samples)}."
         )
-    check_destination(out, [*paths, *filter(None, (sheet, storing.cells, storing.genes))])
+    check_destination(out, paths_in([paths, sheet, storing]))
     check_labels(storing)
     with run.stage("merging"):
         named = dict(zip(samples or sample_names(paths), paths, strict=True))
@@ -63,7 +64,7 @@ def merge_files(
                 sums[k] += float(block.data.sum(dtype=float))
                 yield block
 
-        write(merged, out, blocks=layers | {name: summing(layers[name], k) for k, name in enumerate(ALLELES)})
+        write_output(merged, out, layers | {name: summing(layers[name], k) for k, name in enumerate(ALLELES)})
     return summary(merged, sums)
 
 

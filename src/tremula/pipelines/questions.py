@@ -10,7 +10,7 @@ import pandas as pd
 from tremula.io.outputs import check_folder, result_folder, write_table
 from tremula.pipelines.load import load
 from tremula.pipelines.results import REPORT
-from tremula.pipelines.run import Run
+from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Sources
 from tremula.report.analysis_methods import shown
 from tremula.report.page import Finding, Page
@@ -34,7 +34,7 @@ class Question:
     ) -> list[str]:
         """Read, compute and write. Return the findings."""
         options = asdict(settings)
-        given = Run(options | ({"counts": counts[0], **vars(counts[1])} if counts else {})).files
+        given = paths_in([options, counts])
         given += [Path(item) for item in options.get("x_scaffolds", ()) if Path(item).is_file()]
         check_folder(out, [REPORT] * report, given, command=self.command)
         data = [load(*counts, run, backed=self.streams)] if counts else []

@@ -4,7 +4,7 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -43,8 +43,7 @@ class Run:
     @property
     def files(self) -> list[Path]:
         """The paths among the inputs."""
-        values = [x for value in self.inputs.values() for x in (value if isinstance(value, list | tuple) else [value])]
-        return [value for value in values if isinstance(value, Path)]
+        return paths_in(self.inputs)
 
     def record(self) -> dict[str, Any]:
         libraries = {name: version(name) for name in ("anndata", "numba", "numpy", "pandas", "scipy")}
@@ -54,3 +53,12 @@ class Run:
             "seconds": self.seconds,
             "notes": [note._asdict() for note in self.notes],
         }
+
+
+def paths_in(value: object) -> list[Path]:
+    """The paths in a value, however deep in sequences, mappings and groups of options."""
+    if isinstance(value, list | tuple):
+        return [path for item in value for path in paths_in(item)]
+    if isinstance(value, dict) or is_dataclass(value):
+        return paths_in(list((value if isinstance(value, dict) else vars(value)).values()))
+    return [value] if isinstance(value, Path) else []

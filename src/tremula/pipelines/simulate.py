@@ -8,7 +8,7 @@ from tremula.io import write
 from tremula.io.outputs import check_folder, result_folder, write_table
 from tremula.pipelines.load import load
 from tremula.pipelines.questions import Question
-from tremula.pipelines.run import Run
+from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Sources
 from tremula.report import planning
 from tremula.settings.simulation import SimulationSettings
@@ -22,7 +22,7 @@ PLAN = replace(PLAN_FROM_PILOT, tables=partial(plan_tables, None))
 
 def simulate(pilot: tuple[Path | None, Sources] | None, settings: SimulationSettings, out: Path, run: Run) -> list[str]:
     """Write simulated counts and their truth, and say what they hold."""
-    given = Run({"counts": pilot[0], **vars(pilot[1])} if pilot else {}).files
+    given = paths_in(pilot)
     check_folder(out, [COUNTS, TRUTH], given, command="simulate")
     imitated = load(*pilot, run) if pilot else None
     with run.stage("simulating"):

@@ -48,6 +48,8 @@ class Tables:
         Accept counts that are not whole, such as shares of multi-mapping reads.
     cells_in_rows
         The tables have cells in rows and genes in columns.
+    all_counts
+        A column that is the same in both tables holds counts, as of a sample with one allele, and no annotation.
     gene_names
         For mtx: the file of gene names, if it is not features.tsv or genes.tsv beside it.
     cell_names
@@ -59,6 +61,7 @@ class Tables:
     total: Path | None = None
     fractional: bool = False
     cells_in_rows: bool = False
+    all_counts: bool = False
     gene_names: Path | None = None
     cell_names: Path | None = None
 

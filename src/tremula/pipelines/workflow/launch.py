@@ -8,59 +8,26 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from tremula.errors import InputError, TremulaError, listing
 from tremula.io.outputs import SCRATCH, staged
-from tremula.io.tools.files import as_paths
-from tremula.notes import Note, note
-from tremula.pipelines.workflow.checks import attempt, problems_of
+from tremula.notes import Note
+from tremula.pipelines.workflow.checks import problems_of
 from tremula.pipelines.workflow.experiment import Experiment
 from tremula.pipelines.workflow.options import Workflow
 from tremula.pipelines.workflow.sheet import read_sheet
-from tremula.pipelines.workflow.steps import SHEET, Plan, Step
+from tremula.pipelines.workflow.steps import SHEET, Parse, Plan, Step
 from tremula.stats.kernel import available_threads
 
 _HERE = Path(__file__).parent
 _PLAN = "workflow/plan.json"
 _OURS = ("workflow", "logs")  # what the workflow writes itself; commands guard their own outputs
 _MOST_SHOWN = 50
-
-
-def run(
-    sheet: str | Path,
-    out: str | Path,
-    *,
-    threads: int | None = None,
-    dry_run: bool = False,
-    snakemake: Sequence[str] = (),
-    **options: Any,
-) -> list[str]:
-    """Go from a sample sheet to a report in the folder `out`, and return the findings.
-
-    The options are those of ``tremula run``, and `snakemake` goes to Snakemake as it is. A step's further options, such
-    as ``analyze_options``, are checked only when that step starts.
-
-    Examples
-    --------
-    >>> run("absent.csv", "analysis", reference="b6_cast")  # doctest: +ELLIPSIS
-    Traceback (most recent call last):
-    tremula.errors.InputError: absent.csv ...
-    """
-    for name in ("fasta", "gtf", "vcf"):
-        options[name] = tuple(as_paths(options[name])) if options.get(name) else ()
-    for name in ("reference", "orthologues", "whitelist", "cells"):
-        options[name] = Path(options[name]) if options.get(name) else None
-    plan = make_plan(Path(sheet), Path(out), Workflow(**options), lambda _: None)
-    launch(plan, Path(out), threads=threads, dry_run=dry_run, quiet=not dry_run, engine=snakemake)
-    findings, notes = (None if dry_run else outcome(plan, Path(out))) or ([], [])
-    for said in notes:
-        note(said.text, attention=said.attention)
-    return findings
 
 
 def write_example(path: Path) -> None:
@@ -70,8 +37,8 @@ def write_example(path: Path) -> None:
     path.write_text((_HERE / "example.csv").read_text("utf-8"), "utf-8")
 
 
-def make_plan(sheet: Path, out: Path, options: Workflow, parse: Callable[[list[str]], object]) -> Plan:
-    """Raise with all problems at once, if there are any. `parse` raises at a command line that is not valid."""
+def make_plan(sheet: Path, out: Path, options: Workflow, parse: Parse) -> Plan:
+    """Raise with all problems at once, if there are any."""
     problems: list[str] = []
     experiment = Experiment(read_sheet(sheet, options, problems), options)
     problems += problems_of(experiment)
@@ -82,9 +49,8 @@ def make_plan(sheet: Path, out: Path, options: Workflow, parse: Callable[[list[s
     if not (out / _PLAN).exists():
         problems += [f"{out / name} is in the way. Choose another --out." for name in _OURS if (out / name).exists()]
     if not problems:
-        plan = Plan(experiment)
-        for step in {step.kind: step for step in plan.steps}.values():
-            problems += [f"In the options for {step.kind}: {text}" for text in attempt(parse, step.arguments)]
+        plan = Plan(experiment, parse)
+        problems += plan.problems
         if not (out / _PLAN).exists():
             products = (out / step.product for step in plan.steps)
             problems += [f"{path} is in the way. Choose another --out." for path in products if os.path.lexists(path)]
@@ -97,6 +63,8 @@ def make_plan(sheet: Path, out: Path, options: Workflow, parse: Callable[[list[s
 
 def launch(plan: Plan, out: Path, *, threads: int | None, dry_run: bool, quiet: bool, engine: Sequence[str]) -> None:
     """Run what is not yet done. `engine` goes to Snakemake as it is."""
+    if threads is not None and threads < 1:
+        raise InputError(f"--threads must be at least 1, not {threads}.")
     command = [sys.executable, "-m", "snakemake", "--snakefile", _HERE / "Snakefile", "--directory", out.absolute()]
     command += ["--rerun-triggers", "mtime", "params", "input"]  # and not a new version of the Snakefile
     command += ["--nolock", "--rerun-incomplete", "--keep-going", *_limits(threads, engine)]
@@ -145,10 +113,11 @@ def outcome(plan: Plan, out: Path) -> tuple[list[str], list[Note]] | None:
 
 def _limits(threads: int | None, engine: Sequence[str]) -> list[str]:
     """This machine's cores and memory, unless a profile or an executor sends jobs elsewhere."""
-    names = {word.partition("=")[0] for word in engine}
-    if names & {"--profile", "--workflow-profile"} or os.environ.get("SNAKEMAKE_PROFILE"):
+    words = [part for word in engine for part in word.split("=", 1)]
+    if {"--profile", "--workflow-profile"} & set(words) or os.environ.get("SNAKEMAKE_PROFILE"):
         return ["--cores", str(threads)] if threads else []
-    if names & {"--executor", "-e"}:
+    # With these executors --jobs means cores.
+    if any(flag in ("--executor", "-e") and name not in ("local", "dryrun", "touch") for flag, name in pairwise(words)):
         return ["--jobs", "50", *["--max-threads", str(threads)] * bool(threads)]
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
     return ["--resources", f"mem_mb={memory}", "--cores", str(threads or available_threads())]

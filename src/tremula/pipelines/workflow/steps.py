@@ -1,7 +1,7 @@
 """The plan: each step's command, what it waits for, and what it needs. Relative paths start in the output folder."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from tremula.counts import ALLELES
 from tremula.errors import InputError
+from tremula.io.lines import check_file
 from tremula.pipelines.workflow.experiment import Experiment, unpacked_size
 from tremula.pipelines.workflow.sheet import Library, job_name
 from tremula.settings import flag
@@ -17,6 +18,9 @@ COUNTS, SHEET, RESULTS, LINKS = "counts.h5ad", "workflow/libraries.tsv", "result
 _REFERENCE, _INDEX, _MODEL = "reference", "index", "origin.model"
 # Bytes of memory for each base of the genome, to build an index and to align. A transcriptome is a tenth as long.
 _MEMORY = {"star": (14, 12), "hisat2": (4, 2), "bowtie2": (5, 2), "bowtie": (5, 2)}
+
+# Gives the paths in a command line, and raises if the line is not valid.
+Parse = Callable[[list[str]], set[Path]]
 
 
 @dataclass(frozen=True)
@@ -63,29 +67,24 @@ def _text(value: object) -> str:
     return str(value.absolute() if isinstance(value, Path) else value)
 
 
-def _further(text: str) -> tuple[list[str], list[Path]]:
-    """A step's further options, with the files that they name made absolute; and those files."""
+def _further(command: list[str], text: str, parse: Parse) -> tuple[list[str], list[Path]]:
+    """A command's further options, with the files that they name made absolute; and those files."""
     try:
         given = shlex.split(text)
     except ValueError as error:
-        raise InputError(f"The options {text!r} cannot be split into words ({error}).") from error
-    line, files = [], []
+        raise InputError(f"{text!r} cannot be split into words ({error}).") from error
+    paths, line, files = parse(command + given), [], []
     for word in given:
         name, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
-        if value and Path(value).is_file():
-            files.append(Path(value).absolute())
-            value = str(files[-1])
+        if "--threads" in (name, word):
+            raise InputError("Give --threads to 'tremula run' itself, which shares them among the steps.")
+        if (path := Path(value)) in paths:
+            if not path.is_dir():
+                check_file(path)
+            files.append(path.absolute())
+            value = _text(path)
         line.append(name + equals + value)
     return line, files
-
-
-def _step(
-    kind: str, job: str, command: list[str], further: str, product: str, after: Iterable[Step],
-    files: Iterable[Path | None] = (), **needs: int,
-) -> Step:  # fmt: skip
-    more, named = _further(further)
-    read = [path.absolute() for path in files if path] + named
-    return Step(kind, job, command + more, product, list(after), read, **needs)
 
 
 def _minutes(paths: Iterable[Path], a_gigabyte: int) -> int:
@@ -93,10 +92,15 @@ def _minutes(paths: Iterable[Path], a_gigabyte: int) -> int:
 
 
 class Plan:
-    """The steps of an experiment; the links to make to users' BAMs; and the table of libraries for ``merge``."""
+    """The steps of an experiment; the links to make to users' BAMs; and the table of libraries for ``merge``.
 
-    def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.options = experiment, experiment.options
+    `problems` are those in the further options of steps.
+    """
+
+    def __init__(self, experiment: Experiment, parse: Parse) -> None:
+        self.experiment, self.options, self._parse = experiment, experiment.options, parse
+        self.problems: list[str] = []
+        self._checked: dict[str, tuple[list[str], list[Path]]] = {}
         self.links: dict[str, Path] = {}
         self._reference = self.options.reference or _REFERENCE
         self._genome = list(self._build_genome())
@@ -111,7 +115,7 @@ class Plan:
         ]
         self.libraries = pd.DataFrame(rows)
         distinct = {step.mark: step for step in counted.values()}.values()
-        merge = _step("merge", "all", ["merge", *words(sheet=SHEET, out=COUNTS)], "", COUNTS, distinct, threads=1)
+        merge = self._step("merge", "all", ["merge", *words(sheet=SHEET, out=COUNTS)], "", COUNTS, distinct, threads=1)
         self.targets = list(self._analyses(merge))
 
     @property
@@ -128,13 +132,27 @@ class Plan:
         visit(self.targets)
         return list(found.values())
 
+    def _step(
+        self, kind: str, job: str, command: list[str], further: str, product: str, after: Iterable[Step],
+        files: Iterable[Path | None] = (), **needs: int,
+    ) -> Step:  # fmt: skip
+        if kind not in self._checked:
+            self._checked[kind] = [], []
+            try:
+                self._checked[kind] = _further(command, further, self._parse)
+            except InputError as error:
+                self.problems.append(f"In the options for {kind}: {error}")
+        more, named = self._checked[kind]
+        read = [path.absolute() for path in files if path] + named
+        return Step(kind, job, command + more, product, list(after), read, **needs)
+
     def _build_genome(self) -> Iterator[Step]:
         options = self.options
         if self.experiment.diploid and not options.reference:
             command = words(fasta=options.fasta, gtf=options.gtf, vcf=options.vcf, parents=options.parents)
             command += words(vcf_sample=self.experiment.libraries[0].vcf_sample, out=_REFERENCE)
             files, product = (*options.fasta, *options.gtf, *options.vcf), f"{_REFERENCE}/run.json"
-            yield _step(
+            yield self._step(
                 "genome", "all", ["genome", *command], options.genome_options, product, [], files, megabytes=8000
             )
 
@@ -154,13 +172,13 @@ class Plan:
         bases = experiment.bases / (10 if experiment.route == "allocation" else 1)
         to_build, to_align = (4000 + int(each * bases / 1e6) for each in _MEMORY[aligner])
         if aligner not in self._indexes:
-            self._indexes[aligner] = _step(
+            self._indexes[aligner] = self._step(
                 "index", aligner, [*command, "--index-only", f"--out={_INDEX}/{aligner}.log"], "", _INDEX, self._genome,
                 self._genome_files, threads=8, megabytes=to_build, minutes=60 + int(bases / 1e7),
             )  # fmt: skip
         job, kit = job_name(library.name), words(chemistry=library.chemistry, whitelist=library.whitelist)
         command += [*words(r1=library.r1, r2=library.r2, trim=options.trim), *kit, f"--out=bam/{job}.bam"]
-        yield _step(
+        yield self._step(
             "align", job, command, options.align_options, self._bams(library)[-1], [self._indexes[aligner]],
             (*library.reads, library.whitelist), threads=8, megabytes=to_align, minutes=_minutes(library.reads, 6),
         )  # fmt: skip
@@ -185,7 +203,7 @@ class Plan:
         waits = [*self._genome, *after, *(step for library in group for step in self._aligned[library.name])]
         minutes = _minutes((path for library in group for path in library.reads), 1)
         further = options.count_options * (kind != "train")
-        return _step(kind, job, command, further, product, waits, files, megabytes=8000, minutes=minutes)
+        return self._step(kind, job, command, further, product, waits, files, megabytes=8000, minutes=minutes)
 
     def _count(self) -> Iterator[tuple[str, Step]]:
         options, route = self.options, self.experiment.route
@@ -221,7 +239,7 @@ class Plan:
         def step(
             kind: str, job: str, command: list[str], further: str, out: str, after: list[Step], **needs: int
         ) -> Step:
-            return _step(
+            return self._step(
                 kind, job, [*command, f"--out={out}"], further, f"{out}/run.json", after, [options.cells], **needs
             )
 
