@@ -171,6 +171,29 @@ def test_copies_follow_sex_and_cross(command, files, tmp_path, options, contigs)
     assert pd.read_table(tmp_path / "variants.tsv")["records"].sum() == files.vcf.read_text().count("PASS")
 
 
+def test_pseudoautosomal_genes_have_two_copies_and_both_on_x(files, tmp_path, monkeypatch):
+    whole = build_reference(*files, tmp_path / "whole", parents=("A", "B"))
+    genes, theirs = tr.genome.read_annotation(files.gtf).genes, sequences(whole.folder / "genome.fa")
+    (inner, outer, *_), (twin, own, *_) = (genes.index[genes["chrom"] == name] for name in ("chrX", "chrY"))
+    ends = {name: int(genes.loc[gene, "end"]) + 10 for name, gene in (("X", inner), ("Y", twin))}
+    regions = {("X", 20_000): [(0, ends["X"])], ("Y", 15_000): [(0, ends["Y"])]}
+    monkeypatch.setattr("tremula.genome.contigs.PSEUDOAUTOSOMAL", regions)
+    male = build_reference(*files, tmp_path / "male", parents=("A", "B"), sex="male", maternal="A", masked=True)
+    assert male.genes["status"].reindex([inner, outer, twin, own]).fillna("").tolist() == [
+        "ok",
+        "one copy",
+        "",
+        "one copy",
+    ]
+    ours = sequences(male.folder / "genome.fa")
+    paternal, y = ours["chrX_a2"].rstrip("N"), ours["chrY_a2"].lstrip("N")
+    assert ours["chrX_a1"] == theirs["chrX_a1"]
+    assert (theirs["chrX_a2"].startswith(paternal), theirs["chrY_a2"].endswith(y)) == (True, True)
+    assert (len(paternal), len(y)) == pytest.approx((ends["X"], 15_000 - ends["Y"]), abs=100)
+    assert set(sequences(male.folder / "masked.fa")["chrY"][: ends["Y"]]) == {"N"}
+    assert twin not in build_reference(*files, tmp_path / "either", parents=("A", "B")).genes.index
+
+
 def test_untidy_files_and_threads_change_nothing(files, tmp_path, rng):
     lines = files.vcf.read_text().replace("chrM", "MT").replace("chr", "").splitlines(keepends=True)
     header, records = [x for x in lines if x[0] == "#"], rng.permutation([x for x in lines if x[0] != "#"])

@@ -11,7 +11,7 @@ from tremula.counts import ALLELES, check_counts, make_counts, record_of
 from tremula.errors import InputError
 from tremula.genome.annotation import Annotation, read_annotation
 from tremula.genome.contigs import match_contigs
-from tremula.genome.transcripts import covered, distinct_stretches
+from tremula.genome.transcripts import covered, distinct_stretches, exon_array
 from tremula.notes import note
 from tremula.stats.kernel import Array, kernel
 
@@ -84,7 +84,7 @@ def _locate(sites: pd.DataFrame, annotation: Annotation) -> tuple[Array, Array]:
     """Each site's gene, and its place on a line on which all genes' exons lie end to end."""
     names = match_contigs(sites["chrom"].unique(), annotation.genes["chrom"].unique(), "the counts", annotation.source)
     contigs = pd.Index(list(names.values()))
-    owner, start, end, _ = distinct_stretches(annotation.exons)
+    owner, start, end, _ = distinct_stretches(exon_array(annotation))
     offset = contigs.get_indexer(annotation.genes["chrom"].to_numpy()[owner]).astype(np.int64) << 32
     keys = (
         (contigs.get_indexer(sites["chrom"].astype(str).map(names)).astype(np.int64) << 32)

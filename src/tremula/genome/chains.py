@@ -9,7 +9,6 @@ import pandas as pd
 from tremula.errors import InputError
 from tremula.genome.contigs import match_contigs
 from tremula.genome.haplotype import SUFFIXES, Chain
-from tremula.genome.text import lines
 from tremula.io.lines import lines_of
 from tremula.notes import note
 
@@ -25,7 +24,8 @@ def chain_lines(chain: Chain, contig: str, lifted_contig: str, number: int) -> b
         sides.append(f"{name} {length} + {start[0]} {end[-1]}")
         gaps.append(start[1:] - end[:-1])
     header = f"chain {chain.size.sum()} {sides[0]} {sides[1]} {number}\n"
-    return header.encode() + lines("{} {} {}", chain.size[:-1], *gaps) + f"{chain.size[-1]}\n\n".encode()
+    blocks = map("{} {} {}\n".format, chain.size[:-1].tolist(), *(gap.tolist() for gap in gaps))
+    return f"{header}{''.join(blocks)}{chain.size[-1]}\n\n".encode()
 
 
 def read_chains(path: Path) -> dict[str, Chain]:

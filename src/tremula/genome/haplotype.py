@@ -56,10 +56,9 @@ def apply_variants(sequence: Array, variants: Variants, contig: str, haplotype: 
         origin = np.zeros(1, np.int64)
         return sequence, Chain(origin, origin, origin + len(sequence), len(sequence), len(sequence))
     position, ref, allele = sites.position[changed], sites.ref[changed], sites.alleles[:, 0, haplotype][changed]
-    lengths = np.diff(variants.offsets)
-    if (position + lengths[ref]).max() > len(sequence):
+    if (position + variants.lengths(ref)).max() > len(sequence):
         raise ValueError(f"A variant lies beyond the end of {contig}.")
-    growth = lengths[allele] - lengths[ref]
+    growth = variants.lengths(allele) - variants.lengths(ref)
     edited, blocks = np.empty(len(sequence) + growth.sum(), np.uint8), np.empty((np.sum(growth != 0) + 1, 3), np.int64)
     _apply(sequence, position, ref, allele, variants.text, variants.offsets, edited, blocks)
     start, lifted_start, size = blocks[blocks[:, 2] > 0].T.copy()

@@ -27,8 +27,8 @@ class Screen:
     _listed: list[pd.DataFrame] = field(default_factory=list)
     _checked: int = 0
 
-    def passed(self, contig: str, sequence: Array, genes: pd.DataFrame, haplotypes: tuple[int, ...]) -> Sites:
-        """The sites to apply."""
+    def passed(self, contig: str, sequence: Array, genes: Array, haplotypes: tuple[int, ...]) -> Sites:
+        """The sites to apply. `genes` has the start and end of each."""
         if (sites := self.variants.sites.get(contig)) is None:
             none = np.empty(0, np.int32)
             return Sites(none, none, none.reshape(0, 1, 2), none.reshape(0, 1))
@@ -94,25 +94,24 @@ def is_snp(sites: Sites) -> Array:
     return np.asarray((sites.ref | sites.alleles[:, 0, 0] | sites.alleles[:, 0, 1]) < 4)
 
 
-def _stray_phase_sets(sites: Sites, differs: Array, genes: pd.DataFrame) -> Array:
+def _stray_phase_sets(sites: Sites, differs: Array, genes: Array) -> Array:
     """Heterozygous sites that are not phased with most of their gene's: a1 there may be the gene's a2."""
     kept = differs.copy()
-    for left, right in np.searchsorted(sites.position, genes[["start", "end"]].to_numpy()):
+    for left, right in np.searchsorted(sites.position, genes):
         names, counts = np.unique(sites.phase_set[left:right, 0][kept[left:right]], return_counts=True)
         if len(names) > 1:
             kept[left:right] &= sites.phase_set[left:right, 0] == names[counts.argmax()]
     return np.asarray(differs & ~kept)
 
 
-def exonic_differences(sites: Sites, lengths: Array, exons: pd.DataFrame) -> pd.DataFrame:
-    """By gene, the SNPs and the indels that tell its haplotypes apart. `lengths` are those of the alleles."""
+def add_differences(sites: Sites, variants: Variants, exons: Array, found: Array) -> None:
+    """Add to each gene's row of `found` the SNPs and the indels in its exons that tell its haplotypes apart."""
     gene, start, end, after_gap = distinct_stretches(exons)
-    differs, snp, found = sites.alleles[:, 0, 0] != sites.alleles[:, 0, 1], is_snp(sites), {}
-    for name, kind in (("n_snps", differs & snp), ("n_indels", differs & ~snp)):
+    differs, snp = sites.alleles[:, 0, 0] != sites.alleles[:, 0, 1], is_snp(sites)
+    for column, kind in zip(found.T, (differs & snp, differs & ~snp), strict=True):
         position = sites.position[kind]
-        found[name] = np.searchsorted(position, end) - np.searchsorted(position, start)
+        np.add.at(column, gene, np.searchsorted(position, end) - np.searchsorted(position, start))
     # An indel that starts in an intron can reach into the exon. One that merely adjoins it joins it, if it inserts.
-    position, size = sites.position[differs & ~snp], lengths[sites.ref[differs & ~snp]]
+    position, size = sites.position[differs & ~snp], variants.lengths(sites.ref[differs & ~snp])
     reach = np.append(-1, np.maximum.accumulate(position + np.maximum(size, 2)))
-    found["n_indels"] += (reach[np.searchsorted(position, start)] > start) & after_gap
-    return pd.DataFrame(found).groupby(gene).sum()
+    np.add.at(found[:, 1], gene, (reach[np.searchsorted(position, start)] > start) & after_gap)

@@ -1,7 +1,6 @@
 """Genes on a haplotype: their exons, their spliced sequences and their lines in a GTF."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from tremula.genome.annotation import Annotation
@@ -11,20 +10,24 @@ from tremula.genome.text import filled, joined
 from tremula.stats.kernel import Array
 
 
-def lift_exons(exons: pd.DataFrame, chain: Chain) -> pd.DataFrame:
+def exon_array(annotation: Annotation) -> Array:
+    """The exons as one structured array, with their row numbers in ``index``. On a small contig, pandas is too slow."""
+    return np.asarray(annotation.exons.to_records())
+
+
+def lift_exons(exons: Array, chain: Chain) -> Array:
     """One contig's exons on a haplotype, without those that it has lost.
 
     Introns keep their first and last bases, which are the splice sites. So bases inserted between an exon and an
     intron join the exon, while those inserted just outside a transcript stay outside.
     """
-    start, end = chain.lift(exons["start"].to_numpy(), exons["end"].to_numpy())
-    exons = exons.assign(first=start, last=end)[end > start]
-    transcript, start, end = (exons[name].to_numpy() for name in ("transcript", "start", "end"))
-    first, last = exons["first"].to_numpy(copy=True), exons["last"].to_numpy(copy=True)
-    left = np.flatnonzero(transcript[1:] == transcript[:-1])
-    last[left] = chain.before(end[left])
-    first[left + 1] = np.maximum(chain.after(start[left + 1]), np.minimum(last[left], first[left + 1]))
-    return exons[["transcript", "gene"]].assign(start=first, end=last)
+    start, end = chain.lift(exons["start"], exons["end"])
+    exons, first, last = exons[end > start], start[end > start], end[end > start]
+    left = np.flatnonzero(exons["transcript"][1:] == exons["transcript"][:-1])
+    last[left] = chain.before(exons["end"][left])
+    first[left + 1] = np.maximum(chain.after(exons["start"][left + 1]), np.minimum(last[left], first[left + 1]))
+    exons["start"], exons["end"] = first, last
+    return exons
 
 
 def covered(start: Array, end: Array) -> Array:
@@ -39,23 +42,24 @@ def covered(start: Array, end: Array) -> Array:
     return np.asarray(np.repeat(end - np.cumsum(size), size) + np.arange(size.sum()))
 
 
-def distinct_stretches(exons: pd.DataFrame) -> tuple[Array, Array, Array, Array]:
+def distinct_stretches(exons: Array) -> tuple[Array, Array, Array, Array]:
     """What each exon adds to its gene's earlier ones: its gene, start and end, and whether a gap precedes it."""
-    exons = exons.sort_values(["gene", "start"])
-    gene, end = exons["gene"].to_numpy(), exons.groupby("gene")["end"].cummax().to_numpy()
+    exons = exons[np.lexsort([exons["start"], exons["gene"]])]
+    gene = exons["gene"].astype(np.int64)
+    end = np.maximum.accumulate(gene << 32 | exons["end"]) & 0xFFFFFFFF
     earlier = np.where(np.diff(gene, prepend=-1) == 0, np.roll(end, 1), -1)
-    start = np.maximum(exons["start"].to_numpy(), earlier)
+    start = np.maximum(exons["start"], earlier)
     return gene, start, end, start > earlier
 
 
-def spliced(sequence: Array, exons: pd.DataFrame, transcripts: pd.DataFrame) -> dict[str, Array]:
-    """The letters of each transcript that has `exons` on this contig, in capitals, from its 5' end."""
-    start, end = exons["start"].to_numpy(), exons["end"].to_numpy()
+def spliced(sequence: Array, exons: Array, strands: Array) -> dict[int, Array]:
+    """By number, the letters of each transcript that has `exons` on this contig, in capitals, from its 5' end."""
+    start, end = exons["start"], exons["end"]
     rows, firsts = np.unique(exons["transcript"], return_index=True)
     pieces = np.split(sequence[covered(start, end)] & 0xDF, np.cumsum(np.append(0, end - start))[firsts])[1:]
     return {
-        name: COMPLEMENT[piece[::-1]] if strand < 0 else piece
-        for (name, strand), piece in zip(transcripts["strand"].iloc[rows].items(), pieces, strict=True)
+        row: COMPLEMENT[piece[::-1]] if strands[row] < 0 else piece
+        for row, piece in zip(rows.tolist(), pieces, strict=True)
     }
 
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,6 +102,10 @@ class Variants:
     def __len__(self) -> int:
         return sum(len(sites.position) for sites in self.sites.values())
 
+    def lengths(self, alleles: Array) -> Array:
+        """The number of bases in some alleles."""
+        return np.asarray(self.offsets[alleles + 1] - self.offsets[alleles])
+
     def spell(self, alleles: Iterable[int]) -> list[str]:
         """The text of some alleles."""
         return [self.text[self.offsets[k] : self.offsets[k + 1]].tobytes().decode() if k >= 0 else "" for k in alleles]
@@ -173,7 +177,7 @@ def read_variants(
             pieces[name if name in pieces else earlier.get(plain_name(name), name)].append(_joined(list(parts)))
 
     text, offsets = numbers.spellings()
-    found, overlapping, words = {}, [], np.array(list(numbers), object)
+    found, overlapping, words = {}, list[tuple[str, int, str]](), np.array(list(numbers), object)
     for contig in list(pieces):
         sites = _sorted(pieces.pop(contig))
         conflicts.join_records(*sites)
@@ -183,12 +187,12 @@ def read_variants(
         if not sites_only:
             conflicts.skip_overlaps(sites.position, sites.ref, sites.alleles, text, offsets)
         lost = sites.take(np.flatnonzero(_any(sites.alleles == conflicts.OVERLAPPING)))
-        overlapping.append(pd.DataFrame({"chrom": contig, "pos": lost.position + 1, "ref": words[lost.ref]}))
+        overlapping += zip(repeat(contig), (lost.position + 1).tolist(), words[lost.ref])
         if len((sites := _usable(sites, homozygous, skipped)).position):
             found[contig] = sites
     individuals = ["F1"] if parents else list(samples) or ["sites"]
     names = (parents[0], parents[1]) if parents else ("hap1", "hap2") if samples else ("REF", "ALT")
-    table = pd.concat(overlapping, ignore_index=True) if overlapping else pd.DataFrame()
+    table = pd.DataFrame(overlapping, columns=["chrom", "pos", "ref"])
     variants = Variants(found, text, offsets, individuals, names, dict(skipped), table, source)
     if not any((sites.alleles[..., 0] != sites.alleles[..., 1]).any() for sites in found.values()):
         remedy = "Phase the VCF first" if NOT_PHASED in skipped else "For an inbred strain S, give --parents REF S"

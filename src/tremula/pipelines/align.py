@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pysam
 from pysam.utils import SamtoolsError
 
@@ -150,10 +149,7 @@ def _write_snps(options: Aligning, path: Path) -> None:
     samples, (fasta,) = [options.vcf_sample] if options.vcf_sample else [], options.fasta
     variants = read_variants(options.vcf, parents=options.parents, samples=samples, snps_only=True)
     screen = Screen(variants.on((name for name, _ in read_fasta(fasta, names_only=True)), fasta.name), fasta.name)
-    words, no_genes = (
-        as_strings(variants.text, variants.offsets),
-        pd.DataFrame(np.empty((0, 2), int), columns=["start", "end"]),
-    )
+    words, no_genes = as_strings(variants.text, variants.offsets), np.empty((0, 2), int)
     with path.open("wb") as file:
         for contig, sequence in read_fasta(fasta):
             sites = screen.passed(contig, sequence, no_genes, (0, 1))

@@ -12,7 +12,7 @@ from tremula.errors import InputError, listing
 from tremula.genome import reference
 from tremula.genome.annotation import read_annotation
 from tremula.genome.chains import lift_regions, read_chains, read_regions
-from tremula.genome.contigs import Sex, haplotypes_of, plain_name
+from tremula.genome.contigs import Sex, copies_of, plain_name
 from tremula.genome.diploid import write_diploid
 from tremula.genome.fasta import read_fasta
 from tremula.genome.reference import Reference, read_reference
@@ -82,7 +82,7 @@ def build_reference(
         return {"reference": {"format_version": reference.FORMAT_VERSION, **about}, "options": options, **run.record()}
 
     with result_folder(out, record, run.files) as folder, run.stage("building haplotypes"):
-        copies = partial(haplotypes_of, sex=sex, mother=mother)
+        copies = partial(copies_of, sex=sex, mother=mother)
         genes = write_diploid(
             folder, fasta, annotation, screen, copies, masked=masked, threads=threads or available_threads()
         )

@@ -6,9 +6,10 @@ import struct
 import subprocess
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,8 +22,8 @@ from tremula.io.lines import check_file
 from tremula.progress import progress
 from tremula.reads import bgzf
 from tremula.reads.bgzf import Damage
-from tremula.reads.records import Batch, boundaries, walk
-from tremula.stats.kernel import Array
+from tremula.reads.records import Batch, boundaries, uint32, walk
+from tremula.stats.kernel import Array, bare_kernel
 
 BUFFER = 2**21
 _MAGIC = b"BAM\1"
@@ -43,7 +44,7 @@ class Header(NamedTuple):
     """The text of a header, and the length of each contig in the order that records number them."""
 
     text: str
-    contigs: dict[str, int]
+    contigs: Mapping[str, int]
 
 
 class Alignments:
@@ -113,7 +114,7 @@ class Alignments:
         offline = {"REF_PATH": os.devnull, **os.environ}  # or htslib may download a CRAM's genome
         with (
             TemporaryFile() as log,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=offline) as process,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=offline, pipesize=2**20) as process,
         ):
             assert process.stdout
             try:
@@ -155,11 +156,14 @@ def _read_header(contents: Iterator[Array]) -> tuple[Header, Array]:
     """The header, and the bytes that were inflated beyond it."""
     data = bytearray()
 
+    def more() -> None:
+        if (blocks := next(contents, None)) is None:
+            raise Damage("it ends within its header")
+        data.extend(blocks[bgzf.ROOM :].data)
+
     def take(size: int) -> bytes:
         while len(data) < size:
-            if (blocks := next(contents, None)) is None:
-                raise Damage("it ends within its header")
-            data.extend(blocks[bgzf.ROOM :].data)
+            more()
         taken = bytes(data[:size])
         del data[:size]
         return taken
@@ -169,15 +173,43 @@ def _read_header(contents: Iterator[Array]) -> tuple[Header, Array]:
             raise Damage("its header holds a negative length")
         return value
 
-    def text() -> str:
-        return take(number()).rstrip(b"\0").decode(errors="replace")
-
     take(len(_MAGIC))
-    lines = text()
-    contigs = [(text(), number()) for _ in range(number())]
-    if len(dict(contigs)) < len(contigs):
-        raise Damage("its header lists a contig twice")
-    return Header(lines, dict(contigs)), np.frombuffer(data, np.uint8)
+    lines, left, size = _text(take(number())), number(), 0
+    while True:
+        size, left = _pass_contigs(np.frombuffer(data, np.uint8), size, left)
+        if left < 0:
+            raise Damage("its header holds a negative length")
+        if not left:
+            return Header(lines, _contigs(take(size))), np.frombuffer(data, np.uint8)
+        more()
+
+
+def _text(letters: bytes) -> str:
+    return letters.rstrip(b"\0").decode(errors="replace")
+
+
+@bare_kernel
+def _pass_contigs(data: Array, at: int, left: int) -> tuple[int, int]:
+    """Go past as many of the contigs that are `left` as are there in full. -1 are left at a negative length."""
+    while left and at + 4 <= len(data):
+        end = at + 8 + uint32(data, at)
+        if uint32(data, at) >> 31 or (end <= len(data) and uint32(data, end - 4) >> 31):
+            return at, -1
+        if end > len(data):
+            break
+        at, left = end, left - 1
+    return at, left
+
+
+@lru_cache(maxsize=1)  # the files of a plate have one list, which for a transcriptome is long
+def _contigs(listed: bytes) -> Mapping[str, int]:
+    contigs, at = {}, 0
+    while at < len(listed):
+        end = at + 4 + struct.unpack_from("<i", listed, at)[0]
+        if (name := _text(listed[at + 4 : end])) in contigs:
+            raise Damage("its header lists a contig twice")
+        contigs[name], at = struct.unpack_from("<i", listed, end)[0], end + 4
+    return contigs
 
 
 class _Piece(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tremula.genome.haplotype import apply_variants
-from tremula.genome.transcripts import covered, lift_exons
+from tremula.genome.transcripts import covered, exon_array, lift_exons
 from tremula.sim.genomes import Genome
 from tremula.stats.kernel import Array
 
@@ -38,23 +38,23 @@ class Templates(NamedTuple):
 
 def templates_of(genome: Genome) -> Templates:
     """Splice the transcripts of both haplotypes."""
-    genes, transcripts, exons = genome.annotation.genes, genome.annotation.transcripts, genome.annotation.exons
+    genes, transcripts, exons = genome.annotation.genes, genome.annotation.transcripts, exon_array(genome.annotation)
     contig = genes["chrom"].map({name: k for k, name in enumerate(genome.sequences)}).to_numpy()
     columns, sizes = [], []
     for haplotype in range(2):
         for k, (name, reference) in enumerate(genome.sequences.items()):
             sequence, chain = apply_variants(reference, genome.variants, name, haplotype)
             lifted = lift_exons(exons[contig[exons["gene"]] == k], chain)
-            size = (lifted["end"] - lifted["start"]).to_numpy()
-            bases = covered(lifted["start"].to_numpy(), lifted["end"].to_numpy())
+            size = lifted["end"] - lifted["start"]
+            bases = covered(lifted["start"], lifted["end"])
             start, end = chain.inverted().lift(bases, bases + 1)
             position, sites = np.where(end > start, start, -1).astype(np.int32), genome.variants.sites[name]
             is_snp = sites.alleles.max(axis=(1, 2)) < 4
             marks = (np.isin(position, sites.position[kind]) for kind in (is_snp, ~is_snp))
             altered = (position >= 0) & (sequence[bases] != reference[position])
-            exon = np.repeat(lifted.index.to_numpy(np.int32), size)
+            exon = np.repeat(lifted["index"].astype(np.int32), size)
             columns.append((sequence[bases], position, exon, altered, *marks))
-            sizes.append((lifted["end"] - lifted["start"]).groupby(lifted["transcript"]).sum().to_numpy())
+            sizes.append(np.add.reduceat(size, np.flatnonzero(np.diff(lifted["transcript"], prepend=-1))))
     letters, position, exon, altered, *marked = map(np.concatenate, zip(*columns, strict=True))
     snps, indels = (np.cumsum(np.append(False, marks), dtype=np.int32) for marks in marked)
     offsets, reverse = np.cumsum(np.concatenate([[0], *sizes])), np.tile(transcripts["strand"] < 0, 2)

@@ -55,10 +55,10 @@ def allocate(bams: Paths, **options: Any) -> AnnData:
     transcriptome = _checked(chosen)
     sources = list_sources(as_paths(bams), as_paths(chosen.barcodes) if chosen.barcodes else ())
     first, threads = largest(sources, chosen.fasta), chosen.threads or available_threads()
-    lengths = np.zeros(len(transcriptome.names), np.int64)
-    lengths[transcriptome.numbers_in(first)] = list(first.header.contigs.values())
+    lengths, numbers = np.zeros(len(transcriptome.names), np.int64), transcriptome.numbers_in(first)
+    lengths[numbers] = list(first.header.contigs.values())
     axis = Axis(first.header.contigs)
-    genes = whole_contigs(axis, transcriptome.copy[transcriptome.numbers_in(first)] >> 1)
+    genes = whole_contigs(axis, transcriptome.copy[numbers] >> 1)
     library = survey(first, chosen, axis.starts_in(first), genes, threads, diploid=True)
 
     collecting = Collecting(transcriptome, library, chosen, threads)

@@ -39,6 +39,7 @@ class Collecting:
     threads: int
     classes: Classes = field(default_factory=Classes)
     fragments: Array = field(default_factory=lambda: np.zeros(LONGEST_FRAGMENT + 1, np.int64))
+    _known: tuple[object, Array] = field(default_factory=lambda: (None, np.empty(0)))  # contigs, and their numbers
 
     def collect(self, alignments: Alignments, sample: Sample) -> None:
         """Fill the sample's account, and its spool with one vote a molecule, whose column is its class."""
@@ -47,7 +48,9 @@ class Collecting:
             sample.spool.add(*sample.sort(part))
 
     def _fragments(self, alignments: Alignments, sample: Sample) -> Iterator[Array]:
-        numbers, rules = self.transcriptome.numbers_in(alignments), self.library.rules(self.options)
+        if alignments.header.contigs is not self._known[0]:
+            self._known = alignments.header.contigs, self.transcriptome.numbers_in(alignments)
+        numbers, rules = self._known[1], self.library.rules(self.options)
         contigs, unused = np.arange(len(numbers), dtype=np.int32), np.zeros(len(numbers), np.int32)
 
         def work(batch: Batch) -> tuple[Array, Array, Array]:

@@ -41,7 +41,7 @@ class Transcriptome:
 
     def numbers_in(self, alignments: Alignments) -> Array:
         """The transcript that each of a file's contigs is."""
-        contigs = pd.Index(alignments.header.contigs)
+        contigs = pd.Index(list(alignments.header.contigs))
         numbers: Array = self.names.get_indexer(contigs).astype(np.int32)
         if (numbers < 0).any():
             raise InputError(
