@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from tremula.stats.betabinom import Likelihood
-from tremula.stats.tally import tally
+from tremula.stats.counter import tally
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from tremula.progress import progress
 from tremula.stats.kernel import Array
 from tremula.stats.rounding import round_evidence
 
-CHUNK_ENTRIES = 2**21
+CHUNK_ENTRIES = 2**20
 
 
 def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterator[tuple[slice, csr_array, csr_array]]:
@@ -26,6 +26,8 @@ def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterato
     layers = [by_rows(counts.layers[name]) for name in ALLELES]
     keys = cache(lambda: (_keys(counts.obs_names, seed), _keys(counts.var_names, seed + 1)))
     rounded, rows, size = False, slice(span.start, span.start), max(1, CHUNK_ENTRIES // counts.n_vars)
+    stored = getattr(layers[0], "chunks", None) or (1,)  # a dense layer's blocks are inflated whole
+    size += -size % stored[0]
     with progress("Going through the cells", counts.n_obs) as reached:
         while rows.stop < span.stop:
             rows = slice(rows.stop, min(rows.stop + size, span.stop))
@@ -61,11 +63,20 @@ def by_rows(layer: Any) -> Any:
 def _read(layer: Any, rows: slice, name: str) -> csr_array:
     try:
         part = _stored_rows(layer, rows) if isinstance(layer, CSRDataset) else layer[rows]
-        reads = csr_array(part.astype(np.float32) if part.dtype == np.float16 else part)
+        reads = _nonzero(part) if isinstance(part, np.ndarray) else csr_array(part)
         reads.check_format()  # compiled code trusts these indices
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"The layer {name!r} is damaged ({error}). Copy or make the file again.") from error
     return reads
+
+
+def _nonzero(dense: Array) -> csr_array:
+    """Several times faster than scipy's own conversion, which goes by way of coordinates."""
+    values = np.asarray(dense).ravel()
+    places, starts = np.flatnonzero(values != 0), np.arange(len(dense) + 1) * dense.shape[1]
+    ptr, data = np.searchsorted(places, starts), values[places]
+    genes = places - np.repeat(starts[:-1], np.diff(ptr))
+    return csr_array((data.astype(np.float32) if data.dtype == np.float16 else data, genes, ptr), shape=dense.shape)
 
 
 def _stored_rows(layer: CSRDataset, rows: slice) -> csr_array:

@@ -50,7 +50,9 @@ def read_anndata(path: Path, *, backed: bool = False, with_total: bool = False) 
     try:
         with repeated_names_allowed():
             if backed:
-                return _open(zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path, "r"), with_total)
+                # Layers are read once, from start to end, so HDF5's cache would only add a copy.
+                store = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path, "r", rdcc_nbytes=0)
+                return _open(store, with_total)
             return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
     except (OSError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{path} cannot be read as AnnData ({error}). Is the file complete?") from error

@@ -1,13 +1,17 @@
 """Walking through chunks of cells in compiled code."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tremula.stats.kernel import Array, kernel
+
+_Result = TypeVar("_Result")
 
 
 class Chunk(NamedTuple):
@@ -17,7 +21,8 @@ class Chunk(NamedTuple):
     unit: Array
     order: Array
     spread: Array
-    joined: Array
+    genes: Array
+    pairs: Array
 
 
 def arrange(a1: csr_array, a2: csr_array, unit: Array) -> Chunk:
@@ -31,39 +36,43 @@ def arrange(a1: csr_array, a2: csr_array, unit: Array) -> Chunk:
         for x in (a1, a2)
     )
     order = np.argsort(unit, kind="stable")[np.count_nonzero(unit < 0) :]
-    n_genes = a1.shape[1]
-    return Chunk(
-        layers, unit.astype(np.int64), order, np.zeros((n_genes, 2), np.int32), np.empty((n_genes + 1, 3), np.int32)
-    )
+    room = (np.zeros(a1.shape[1] + 1, dtype) for dtype in (np.uint64, np.uint32, np.uint64))
+    return Chunk(layers, unit.astype(np.int64), order, *room)
 
 
-def feed(add: Callable[..., None], chunks: Iterable[tuple[Any, ...]]) -> None:
-    """Call `add` on each chunk in turn, while the next is being read."""
-    with ThreadPoolExecutor(1) as worker:
-        adding: Future[None] | None = None
-        for chunk in chunks:
-            if adding:
-                adding.result()
-            adding = worker.submit(add, *chunk)
-        if adding:
-            adding.result()
+def feed(adders: Sequence[Callable[..., _Result]], chunks: Iterable[tuple[Any, ...]]) -> list[_Result]:
+    """Hand the chunks to the adders in turn, while the next is being read. An adder works on one at a time."""
+    with ThreadPoolExecutor(len(adders)) as workers:
+        busy: deque[Future[_Result]] = deque()
+        results = []
+        for chunk, add in zip(chunks, cycle(adders)):
+            if len(busy) == len(adders):
+                results.append(busy.popleft().result())
+            busy.append(workers.submit(add, *chunk))
+        return results + [adding.result() for adding in busy]
 
 
 @kernel
 def join(chunk: Chunk, cell: int) -> int:
-    """Write a row (gene, a1, a2) of ``chunk.joined`` for each gene with reads in the cell, and count the rows.
+    """List the genes with reads in the cell in ``chunk.genes``, with their ``chunk.pairs``, and count them.
 
     Spreading the cell over all genes joins its alleles without a branch, whatever the order of their entries.
     """
-    spread, joined, rows = chunk.spread, chunk.joined, np.uint64(0)
-    for allele, (ptr, genes, reads) in enumerate(chunk.layers):
+    spread, joined, pairs, rows, shift = chunk.spread, chunk.genes, chunk.pairs, np.uint64(0), np.uint64(32)
+    for ptr, genes, reads in chunk.layers:
         for i in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
-            spread[np.uint32(genes[i]), allele] += reads[i]
+            spread[np.uint32(genes[i])] += np.uint64(reads[i]) << shift
+        shift = np.uint64(0)
     for ptr, genes, _ in chunk.layers:
         for i in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
             gene = np.uint32(genes[i])
-            a1, a2 = spread[gene, 0], spread[gene, 1]
-            joined[rows, 0], joined[rows, 1], joined[rows, 2] = gene, a1, a2
-            spread[gene, 0] = spread[gene, 1] = 0
-            rows += np.uint64(a1 | a2 != 0)
+            pair = spread[gene]
+            joined[rows], pairs[rows], spread[gene] = gene, pair, 0
+            rows += np.uint64(pair != 0)
     return int(np.int64(rows))
+
+
+@kernel
+def alleles(pair: int) -> tuple[np.uint32, np.uint32]:
+    """The reads of a1 and of a2, which are the two halves of a pair."""
+    return np.uint32(np.uint64(pair) >> np.uint64(32)), np.uint32(pair)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.sparse import csr_array
 
-from tremula.stats.cells import Chunk, arrange, feed, join
+from tremula.stats.cells import Chunk, alleles, arrange, feed, join
 from tremula.stats.kernel import Array, in_threads, kernel
 from tremula.stats.linear import back_substitute, factorise
 
@@ -58,7 +58,7 @@ def weighted_sums(chunks: Iterable[tuple[csr_array, csr_array, Array, Array]], t
     def add(a1: csr_array, a2: csr_array, unit: Array, position: Array) -> None:
         _add_cells(arrange(a1, a2, unit), np.ascontiguousarray(chebvander(position, 2 * DEGREE)), theta, sums)
 
-    feed(add, chunks)
+    feed([add], chunks)
     return sums
 
 
@@ -105,8 +105,8 @@ def _add_cells(chunk: Chunk, polynomials: Array, theta: Array, sums: Array) -> N
     for cell in chunk.order:
         here, unit = polynomials[cell], chunk.unit[cell]
         for i in range(join(chunk, cell)):
-            gene, a1 = np.uint32(chunk.joined[i, 0]), float(chunk.joined[i, 1])
-            n, t = a1 + chunk.joined[i, 2], theta[unit, gene]
+            gene, pair = chunk.genes[i], alleles(chunk.pairs[i])
+            a1, n, t = float(pair[0]), float(pair[0]) + pair[1], theta[unit, gene]
             each_read = (1 + t) / (1 + n * t)
             for k in range(_RATIO):
                 sums[unit, gene, k] += each_read * n * here[k]

@@ -9,8 +9,9 @@ from tremula.counts import MOST_READS
 from tremula.errors import InputError
 from tremula.io.chunks import chunks
 from tremula.notes import note
+from tremula.stats.counter import tally
 from tremula.stats.kernel import Array
-from tremula.stats.tally import Tally, tally
+from tremula.stats.tally import Tally
 from tremula.tl.annotations import column, numbers
 from tremula.tl.size_factors import METHODS, estimate
 from tremula.tl.study import Study
@@ -30,7 +31,7 @@ def normalised(study: Study) -> Tally:
         "use it only to compare with ASPEN's paper.",
         attention=True,
     )
-    return tally(pieces(), study.counts.n_vars, len(study.design.units), study.threads)[0]
+    return tally(pieces(), study.counts.n_vars, len(study.design.units), study.threads, study.counts.n_obs)[0]
 
 
 def _factors(study: Study) -> Array:

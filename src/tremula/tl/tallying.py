@@ -12,8 +12,9 @@ from tremula.counts import ALLELES
 from tremula.errors import DesignError
 from tremula.io.blocks import store_block, stored_blocks
 from tremula.io.chunks import chunks
+from tremula.stats.counter import tally
 from tremula.stats.kernel import Array
-from tremula.stats.tally import Tally, combine, tally
+from tremula.stats.tally import Tally, combine
 from tremula.tl.design import Design
 
 MOST_BLOCKS = 200_000_000
@@ -34,7 +35,7 @@ def tally_cells(
         wanted = np.isin(unit, units)
         unit, span = np.where(wanted, unit, -1), range(wanted.argmax(), counts.n_obs - wanted[::-1].argmax())
     pieces = ((a1, a2, unit[rows]) for rows, a1, a2 in chunks(counts, seed, span))
-    tallied, reads = tally(pieces, counts.n_vars, len(design.units), threads)
+    tallied, reads = tally(pieces, counts.n_vars, len(design.units), threads, design.units["n_cells"].max())
     return tallied, np.pad(reads, ((span.start, counts.n_obs - span.stop), (0, 0)))
 
 

@@ -15,8 +15,9 @@ from tremula.io.chunks import by_rows, chunks
 from tremula.io.store import total_of
 from tremula.notes import note
 from tremula.settings.states import StateSettings
+from tremula.stats.counter import tally
 from tremula.stats.kernel import Array, available_threads
-from tremula.stats.tally import Tally, tally
+from tremula.stats.tally import Tally
 from tremula.tl.columns import OK
 from tremula.tl.design import make_design
 
@@ -48,7 +49,7 @@ class Cohort:
             )
         self._used = _layers(counts, settings.use)
         pieces = ((a1, a2, self.group[rows]) for rows, a1, a2 in self.chunks())
-        self.tally, cell_reads = tally(pieces, counts.n_vars, len(self.groups), self.threads)
+        self.tally, cell_reads = tally(pieces, counts.n_vars, len(self.groups), self.threads, counts.n_obs)
         self.cell_reads = cell_reads.sum(1)
         self.allele_reads = settings.allele_reads or (1 if record_of(counts).get("molecules") == "umis" else 2)
         if settings.use == "expected":
@@ -81,7 +82,7 @@ class Cohort:
         if self.settings.use != "unique" and "a1_unique" in self.counts.layers:
             pieces = chunks(_layers(self.counts, "unique"), self.settings.seed)
             together = ((a1, a2, self.group[rows].clip(max=0)) for rows, a1, a2 in pieces)
-            unique = tally(together, self.counts.n_vars, 1)[0]
+            unique = tally(together, self.counts.n_vars, 1, self.threads, self.counts.n_obs)[0]
         chosen = unique.count(reads=_FILTER_READS)[0][:, 0] / self.group_sizes.sum() >= _FILTER_SHARE
         if not chosen.any():
             raise DesignError(

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tremula.notes import note
+from tremula.stats.counter import tally
 from tremula.stats.kernel import Array
 from tremula.stats.pvalues import chi_square, with_estimated_variance
 from tremula.stats.states.fit import pairs_of
-from tremula.stats.tally import tally
 from tremula.tl.cell_states.by_gene import UNCLEAR
 from tremula.tl.cell_states.cohort import MOST_BLOCKS
 from tremula.tl.cell_states.fitting import Mixture
@@ -79,7 +79,7 @@ def _by_sample(mixture: Mixture) -> tuple[Array, Array]:
         size = min(width, n_units - first)
         own = np.where((unit >= first) & (unit < first + size), unit - first, -1)
         pieces = ((a1, a2, own[rows]) for rows, a1, a2 in cohort.chunks())
-        pairs = pairs_of(tally(pieces, n_genes, size, cohort.threads)[0])
+        pairs = pairs_of(tally(pieces, n_genes, size, cohort.threads, len(own))[0])
         gain += mixture.gain(pairs)
         read += (np.diff(pairs.ptr) > 1).reshape(n_genes, size).sum(1)
     return gain, read
