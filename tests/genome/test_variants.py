@@ -61,6 +61,18 @@ def test_phase_and_donors(vcf):
     assert shown(read_variants(path, sites_only=True)) == ["5 A|C", "9 A|G", "12 A|T"]
 
 
+def test_genotype_filters_and_the_phasing_of_version_4_4(vcf):
+    calls = ["GT:FT 1|0:PASS", "GT:FT 1|0:.", "GT:FT 1|0", "GT:FT 1|0:lowGQ", "GT |1|0", "GT |1/0", "GT /1/0"]
+    variants = read_variants(vcf(*(f"{k + 1} A C . {call}" for k, call in enumerate(calls))), samples=["S"])
+    assert shown(variants) == ["1 C|A", "2 C|A", "3 C|A", "5 C|A", "6 C|A", "7 A|C"]
+    assert (variants.skipped, variants.sites["1"].phase_set.ravel().tolist()) == ({"failed FILTER": 1}, [0] * 5 + [-1])
+    calls = ["|1/0:one,.", "/0|1:.,one", "|0/1:one,.", "|1/0:two,."]
+    variants = read_variants(vcf(*(f"{k + 1} A C . GT:PSL {call}" for k, call in enumerate(calls))), samples=["S"])
+    assert shown(variants) == ["1 C|A", "2 C|A", "3 A|C", "4 C|A"]
+    sets = variants.sites["1"].phase_set.ravel()
+    assert (sets == sets[0]).tolist() == [True, True, True, False]
+
+
 def test_split_alleles_are_joined_and_overlaps_listed(vcf):
     records = ["5 A C . GT 1|0", "5 A G . GT 0|1", "7 A C . GT 0/1", "7 A G . GT 0/1"]
     records += ["10 ATT A . GT 1|0", "10 A C . GT 1|0", "11 T G . GT 1|0", "12 T *,G . GT 1|2"]

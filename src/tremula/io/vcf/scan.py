@@ -14,7 +14,7 @@ NO_PHASE = -1
 BASE_CODES = np.full(256, AMBIGUOUS, np.int32)
 BASE_CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 _TAB, _RETURN, _COLON, _COMMA, _DOT, _BAR, _SLASH, _STAR, _ZERO, _HASH = b"\t\r:,.|/*0#"
-_PASS, _GT, _FI, _PS = (np.frombuffer(word, np.uint8) for word in (b"PASS", b"GT", b"FI", b"PS"))
+_PASS, _GT, _FI, _FT, _PS, _PSL = (np.frombuffer(word, np.uint8) for word in b"PASS GT FI FT PS PSL".split())
 _LAST_POSITION = 2**31 - 1
 
 
@@ -96,11 +96,13 @@ def _value(text: Array, at: int, stop: int, place: int) -> tuple[int, int]:
 @kernel
 def _genotype(text: Array, at: int, stop: int) -> tuple[int, int, bool]:
     """Which alleles are called (below 0 if unusable), and whether they are phased. A haploid call repeats its one."""
-    at += at < stop and (text[at] == _BAR or text[at] == _SLASH)  # allowed since VCF 4.4
+    # Since VCF 4.4 the first allele may have a mark of its own. The phase of either allele gives the other's.
+    led = at < stop and text[at] == _BAR
+    at += led or (at < stop and text[at] == _SLASH)
     split, marks, phased = stop, 0, True
     for i in range(at, stop):
         if text[i] == _BAR or text[i] == _SLASH:
-            split, marks, phased = i, marks + 1, text[i] == _BAR
+            split, marks, phased = i, marks + 1, led or text[i] == _BAR
     first, second = _number(text, at, split), _number(text, split + 1 if marks else at, stop)
     problem = POLYPLOID if marks > 1 else MISSING if min(first, second) < 0 else 0
     return problem or first, problem or second, phased and not problem
@@ -112,6 +114,20 @@ def _phase_set(text: Array, at: int, stop: int) -> int:
     for i in range(at, stop if name < 0 else at):  # some callers name their sets with words
         name = (name * 131 + text[i]) % _LAST_POSITION
     return name
+
+
+@kernel
+def _listed_phase_set(text: Array, at: int, stop: int) -> tuple[int, bool]:
+    """From ``PSL``, which names the haplotype of each allele: one of them, and whether that is the second's."""
+    comma = _until(text, at, stop, _COMMA)
+    first, second = _phase_set(text, at, comma), _phase_set(text, comma + 1, stop)
+    return max(first, second), second > first
+
+
+@kernel
+def _passes(text: Array, at: int, stop: int) -> bool:
+    """Whether ``FILTER`` or ``FT`` has no objection."""
+    return at == stop or text[at] == _DOT or _spells(text, at, stop, _PASS)
 
 
 @kernel
@@ -128,7 +144,7 @@ def scan(
     choices = np.empty(1024, np.int32)
     used = np.zeros(1, np.int64)
     offsets[0] = n = n_runs = keys_at = keys_end = 0
-    gt = fi = ps = -1
+    gt = fi = ft = ps = psl = -1
     n_fields = 9 + len(slots) if len(slots) else 8
     for line in range(len(ends)):
         start, stop = ends[line - 1] + 1 if line else 0, ends[line]
@@ -157,14 +173,15 @@ def scan(
                 choices[n_choices] = _allele(text, at, end, letters, offsets, used)
             at, n_choices = end + 1, n_choices + 1
         problem = min(choices[0], 0) if position else SYMBOLIC  # position 0 stands for a telomere
-        if not (_spells(text, tabs[6] + 1, tabs[7], _PASS) or text[tabs[6] + 1] == _DOT):
+        if not _passes(text, tabs[6] + 1, tabs[7]):
             problem = FILTERED
         sites[n, 0], sites[n, 1], sites[n, 2] = position - 1, choices[0], problem or choices[1]
 
         if len(slots):
             at, end = tabs[8] + 1, tabs[9]
             if not _repeats(text, at, end, keys_at, keys_end):
-                gt, fi, ps = _place(text, at, end, _GT), _place(text, at, end, _FI), _place(text, at, end, _PS)
+                gt, fi, ft = _place(text, at, end, _GT), _place(text, at, end, _FI), _place(text, at, end, _FT)
+                ps, psl = _place(text, at, end, _PS), _place(text, at, end, _PSL)
                 keys_at, keys_end = at, end
             for column, slot in enumerate(slots):
                 if slot < 0:
@@ -179,8 +196,13 @@ def scan(
                 left, right = _value(text, at, end, fi)
                 if problem or _number(text, left, right) == 0:
                     first = second = problem or DOUBTED
-                left, right = _value(text, at, end, ps)
+                if ft >= 0 and not _passes(text, *_value(text, at, end, ft)):
+                    first = second = FILTERED
+                name = _phase_set(text, *_value(text, at, end, ps))
+                if psl >= 0 and phased and not name:
+                    name, turned = _listed_phase_set(text, *_value(text, at, end, psl))
+                    first, second = (second, first) if turned else (first, second)
                 calls[n, slot, 0], calls[n, slot, 1] = first, second
-                calls[n, slot, 2] = _phase_set(text, left, right) if phased else NO_PHASE
+                calls[n, slot, 2] = name if phased else NO_PHASE
         n += 1
     return n, n_runs, used[0], -1
