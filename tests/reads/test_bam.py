@@ -69,7 +69,8 @@ def theirs(path, **options):
     with pysam.AlignmentFile(path, **options) as file:
         return [
             (
-                *(read.query_name, len(read.query_name), read.flag, read.reference_id, read.reference_start),
+                *(read.query_name, len(read.query_name), read.flag & (0xFFFF if read.is_paired else 0xFF15)),
+                *(read.reference_id, read.reference_start),
                 *(read.mapping_quality, read.next_reference_id, read.next_reference_start, read.template_length),
                 sum(span for kind, span in read.cigartuples or [] if "MIDNSHP=X"[kind] in "MDN=X"),
                 read.cigartuples or [],

@@ -1,5 +1,6 @@
 """Counting on a combined genome, with alignments placed by hand."""
 
+import pysam
 import pytest
 
 import tremula as tr
@@ -102,3 +103,25 @@ def test_a_genome_with_the_same_lengths_and_other_alleles_is_refused(bench, refe
     build_reference(bench.fasta(), files["gtf"], files["vcf"], swapped, vcf_sample="S")
     with pytest.raises(InputError, match="10 of 10 reads that have no mismatch differ"):
         tr.reads.count(bench.bam(contigs=CONTIGS), reference=swapped)
+
+
+@pytest.mark.parametrize("strand", "+-")
+@pytest.mark.parametrize("route", ["count", "allocate"])
+def test_a_read_from_every_place_on_both_alleles_gives_equal_evidence(bench, route, strand):
+    """a1 has 30 more bases, and a2 has 12 fewer, of a repeat. Reads are aligned wherever they match in full."""
+    bench.genome = bench.genome[:700] + "G" + "CAT" * 7 + bench.genome[722:]
+    bench.exons = [("G", strand, 100, 900)]
+    bench.variant(250, "1|0", alt=bench.genome[250] + bench.genome[1700:1730])
+    bench.variant(700, ref=bench.genome[700:713], alt="G")
+    files, folder = bench.inputs(), bench.folder / "f1"
+    build_reference(bench.fasta(), files["gtf"], files["vcf"], folder, vcf_sample="S")
+    with pysam.FastxFile(folder / ("genome.fa" if route == "count" else "transcripts.fa")) as fasta:
+        contigs = {entry.name: entry.sequence for entry in fasta}
+    for sequence in contigs.values():
+        for start in range(100, 820) if route == "count" else range(len(sequence) - 49):
+            bases, name = sequence[start : start + 50], f"r{len(bench.reads)}"
+            for k, on in enumerate(contig for contig, letters in contigs.items() if bases in letters):
+                bench.read(contigs[on].index(bases), bases=bases, name=name, on=on, flag=256 * k, AS=50)
+    header = "".join(f"@SQ\tSN:{name}\tLN:{len(letters)}\n" for name, letters in contigs.items())
+    counts = getattr(tr.reads, route)(bench.file("reads.sam", bench.reads, header), reference=folder)
+    assert counts.layers["a1"].sum() == counts.layers["a2"].sum() > 80

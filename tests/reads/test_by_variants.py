@@ -4,6 +4,7 @@ import pytest
 
 import tremula as tr
 from tremula.errors import InputError
+from tremula.reads.aligners.presets import Job
 
 
 def found(counts, column="G", row=0):
@@ -105,7 +106,9 @@ def test_a_short_end_beyond_a_junction_is_no_evidence(bench):
     bench.variant(602)
     bench.read(355, "45M200N5M", bases=bench.genome[355:400] + bench.genome[600:605])
     bench.read(370, "30M200N20M", bases=bench.genome[370:400] + bench.genome[600:620])
-    assert found(bench.count()) == (2, 1, 0)
+    bench.read(355, "45=200N2=1X2=", bases=bench.genome[355:400] + "==" + bench.alt(602) + "==")
+    bench.read(370, "3H30M200N1=1P19=", bases="=" * 50, flag=128)  # unpaired, so it is no second mate
+    assert found(bench.count(strand="forward")) == (4, 2, 0)
 
 
 def test_indels_count_wherever_the_aligner_puts_them_in_a_repeat(bench):
@@ -131,7 +134,15 @@ def test_reads_over_a_snp_that_mimics_a_paralog_are_no_evidence(bench):
     assert counts.uns["tremula"]["bias_protected"]
 
 
-@pytest.mark.parametrize(("aligner", "protected"), [("STAR", True), ("hisat2", False)])
+@pytest.mark.parametrize(
+    ("aligner", "protected"),
+    [
+        ("STAR", True),
+        ("hisat2", False),
+        ("hisat2\tCL:hisat2 --score-min L,0,-0.2", False),
+        (f"hisat2\tCL:{' '.join(Job('hisat2', 'plain', None, '', 1).command([['r.fq']], True))}", True),
+    ],
+)
 def test_the_genome_protects_only_after_a_tolerant_aligner(bench, aligner, protected):
     bench.variant(120), bench.read(100)
     bench.header = f"@PG\tID:{aligner}\n"

@@ -36,7 +36,8 @@ def read_chains(path: Path) -> dict[str, Chain]:
         _, _, contig, length, _, start, _, _, lifted_length, _, lifted_start, _, _ = header.split()
         size, *gaps = np.fromstring(f"{numbers} 0 0", np.int64, sep=" ").reshape(-1, 3).T
         here, there = (
-            np.cumsum([int(first), *(size + gap)[:-1]]) for first, gap in zip((start, lifted_start), gaps, strict=True)
+            np.cumsum(np.append(int(first), (size + gap)[:-1]))
+            for first, gap in zip((start, lifted_start), gaps, strict=True)
         )
         chains[contig] = Chain(here, there, size.copy(), int(length), int(lifted_length))
     return chains

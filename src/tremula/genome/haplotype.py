@@ -44,6 +44,11 @@ class Chain(NamedTuple):
     def _within(self, block: Array, position: Array) -> Array:
         return np.asarray(self.lifted_start[block] + np.clip(position - self.start[block], 0, self.size[block]))
 
+    def gaps(self) -> tuple[Array, Array]:
+        """The starts and ends of the reference's stretches that the haplotype lacks."""
+        start, end = (self.start + self.size)[:-1], self.start[1:]
+        return start[end > start], end[end > start]
+
     def inverted(self) -> "Chain":
         """The way back to the reference."""
         return Chain(self.lifted_start, self.start, self.size, self.lifted_length, self.length)

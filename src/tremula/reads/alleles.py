@@ -9,7 +9,7 @@ import numpy as np
 from tremula.reads import fates, records
 from tremula.reads.hashing import mix
 from tremula.reads.positions import first_from
-from tremula.reads.records import ALIGNED, ON_CONTIG, ON_READ, Batch, base, byte, operation
+from tremula.reads.records import ON_CONTIG, ON_READ, Batch, base, block, byte, operation
 from tremula.reads.screening import Screened
 from tremula.reads.sites import SLACK, SiteMap
 from tremula.stats.kernel import Array, bare_kernel
@@ -104,12 +104,11 @@ def _sight(
         origin = starts[record.contig] + record.start
         if at[first_from(at, bins, origin - 1)] > origin + record.end - record.start:
             continue
-        position, offset = origin, 0
-        for k in range(record.operations):
-            kind, span = operation(data, record.cigar_at, k)
-            if ALIGNED >> kind & 1:
-                before, left = operation(data, record.cigar_at, k - 1) if k else (-1, 0)
-                after, right = operation(data, record.cigar_at, k + 1) if k + 1 < record.operations else (-1, 0)
+        position, offset, before, left = origin, 0, -1, 0
+        kind, span, k = block(data, record.cigar_at, 0, record.operations)
+        while kind >= 0:
+            after, right, k = block(data, record.cigar_at, k, record.operations)
+            if kind == records.MATCH:
                 first, stop = position, position + span
                 if read_clips and before == records.SOFT_CLIP:
                     site = first_from(at, bins, first) - 1
@@ -146,6 +145,7 @@ def _sight(
                     found += 1
             position += span * (ON_CONTIG >> kind & 1)
             offset += span * (ON_READ >> kind & 1)
+            before, left, kind, span = kind, span, after, right
     return found
 
 
@@ -166,10 +166,10 @@ def cast_votes(
             fate[i] = fates.NO_VARIANT
         while s < len(sightings) and sightings[s].record == i:
             seen = sightings[s]
-            block = blocks[seen.site, screened.donor[i]] if by_gene else 0
-            vote = votes[whole if by_gene and block == 0 else found]
-            if block or not by_gene:
-                vote.column, vote.block = gene[i] if by_gene else seen.site, block
+            phase = blocks[seen.site, screened.donor[i]] if by_gene else 0
+            vote = votes[whole if by_gene and phase == 0 else found]
+            if phase or not by_gene:
+                vote.column, vote.block = gene[i] if by_gene else seen.site, phase
                 found += 1
             vote.a1 += seen.quality * (seen.allele == 0)
             vote.a2 += seen.quality * (seen.allele == 1)

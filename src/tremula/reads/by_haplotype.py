@@ -15,6 +15,7 @@ from tremula.reads.bam import Alignments
 from tremula.reads.genes import GeneMap, assign, map_genes
 from tremula.reads.heterozygotes import flag_lone_variants
 from tremula.reads.hits import HIT, TAGS, check_ties, list_hits, resolve
+from tremula.reads.insertions import Insertions, in_genome
 from tremula.reads.library import survey
 from tremula.reads.options import Counting
 from tremula.reads.positions import Axis
@@ -37,10 +38,11 @@ def count_by_haplotype(
     table = Table(survey(first, options, _starts(first, axis, reference), genes, threads, diploid=True), threads)
     if (folder / GENOME).is_file():  # counting needs only its index
         check_sequence(first, folder / GENOME)
+    insertions = in_genome(reference, axis)
     for source, alignments in opened(sources, first, options.fasta):
-        starts = _starts(alignments, axis, reference)
+        own = insertions._replace(starts=_starts(alignments, axis, reference))
         with table.sample(source) as sample:
-            _count(alignments, sample, starts, genes, (rows, haplotypes), telling, options, threads)
+            _count(alignments, sample, own, genes, (rows, haplotypes), telling, options, threads)
     counts = table.counts(
         table.take_entries(),
         var.drop(columns="comparable").rename_axis(None),
@@ -80,7 +82,7 @@ def _starts(alignments: Alignments, axis: Axis, reference: Reference) -> Array:
 def _count(
     alignments: Alignments,
     sample: Sample,
-    starts: Array,
+    insertions: Insertions,
     genes: GeneMap,
     copies: tuple[Array, Array],
     telling: Array,
@@ -93,8 +95,8 @@ def _count(
     def work(batch: Batch) -> tuple[Array, Array, bool]:
         screened = screen(batch, rules, sample.cells)
         wanted = np.where(screened.fate == fates.SECONDARY, np.uint8(fates.COUNTED), screened.fate)
-        gene = assign(batch, wanted, starts, genes, library.direction)
-        hits = list_hits(batch, screened, gene, *copies, options.min_mapq)
+        gene = assign(batch, wanted, insertions.starts, genes, library.direction)
+        hits = list_hits(batch, screened, gene, *copies, insertions.begun_in(batch), options.min_mapq)
         return hits, fates.tally_fates(screened.fate), bool((hits["reported"] > 0).any())
 
     def decide(hits: Array) -> tuple[tuple[Array, Array], Array]:

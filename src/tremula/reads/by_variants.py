@@ -95,7 +95,8 @@ def _limits(annotation: Annotation | None, axis: Axis, first: Alignments, option
 
 def _is_strict(alignments: Alignments) -> bool:
     """Whether the aligner gives up on a read with a few mismatches but keeps its mate. STAR allows ten in a pair."""
-    return bool(re.search(r"(?im)^@PG.*\bID:(hisat|bowtie|tophat)", alignments.header.text))
+    tolerant = re.search(r"(?m)^@PG.*\bID:hisat.*--score-min[ =]L,-?0[.\d]*,-(0?\.[6-9]|[1-9])", alignments.header.text)
+    return not tolerant and bool(re.search(r"(?im)^@PG.*\bID:(hisat|bowtie|tophat)", alignments.header.text))
 
 
 def _flanks(starts: Array, ends: Array) -> tuple[Array, Array]:
@@ -173,7 +174,7 @@ def _is_protected(wasp: bool, strict: bool, options: Counting) -> bool:
     elif strict:
         remedy = (
             "HISAT2, Bowtie and TopHat lose reads with a few variants, which --fasta only partly makes up for. "
-            "For full protection, align to a combined genome, or with STAR"
+            "For full protection, use 'tremula align' with STAR or HISAT2, or give HISAT2 '--score-min L,0,-0.6'"
         )
     else:
         return True

@@ -5,20 +5,21 @@ from pathlib import Path
 import numpy as np
 
 from tremula.errors import InputError
-from tremula.reads import fates, records
+from tremula.reads import fates
 from tremula.reads.genes import NONE, SEVERAL
 from tremula.reads.hashing import table_size
 from tremula.reads.molecules import VOTE
-from tremula.reads.records import Batch, integer_tag, operation
+from tremula.reads.records import Batch, clips, integer_tag
 from tremula.reads.screening import Screened, hash_read
 from tremula.stats.kernel import Array, bare_kernel, kernel
 
 TAGS = ("AS", "NM", "NH", "XS")  # after those of `screen`
 # One alignment. `reported` is how many the aligner says that the read has, or 0 if it does not say.
+# One that is `extra` begins in an insertion, and so counts for neither allele.
 HIT = np.dtype(
     [(name, np.int64) for name in ("read", "cell", "molecule")]
     + [(name, np.int32) for name in ("gene", "score", "reported")]
-    + [("clipped", np.int16), ("haplotype", np.int8), ("primary", np.bool_)]
+    + [("clipped", np.uint8), ("haplotype", np.int8), ("primary", np.bool_), ("extra", np.bool_)]
 )
 
 _MISMATCH = 2  # the least that one costs; STAR's scores can differ by 1 for the length of an intron alone
@@ -28,10 +29,12 @@ _ABSENT = -(2**31)
 _UNSET = -3
 
 
-def list_hits(batch: Batch, screened: Screened, gene: Array, rows: Array, haplotypes: Array, min_mapq: int) -> Array:
+def list_hits(
+    batch: Batch, screened: Screened, gene: Array, rows: Array, haplotypes: Array, extra: Array, min_mapq: int
+) -> Array:
     """The `HIT`s of the records that count, and of the secondary ones. `gene` numbers copies of genes."""
     hits = np.empty(len(gene), HIT)
-    return hits[: _list_hits(batch, screened, gene, rows, haplotypes, min_mapq, hits)]
+    return hits[: _list_hits(batch, screened, gene, rows, haplotypes, extra, min_mapq, hits)]
 
 
 def check_ties(path: Path, account: Array, tied: bool) -> None:
@@ -56,7 +59,14 @@ def resolve(hits: Array, telling: Array) -> tuple[Array, Array]:
 
 @bare_kernel
 def _list_hits(
-    batch: Batch, screened: Screened, gene: Array, rows: Array, haplotypes: Array, min_mapq: int, hits: Array
+    batch: Batch,
+    screened: Screened,
+    gene: Array,
+    rows: Array,
+    haplotypes: Array,
+    extra: Array,
+    min_mapq: int,
+    hits: Array,
 ) -> int:
     data, tags, found = batch.data, batch.tags, 0
     for i in range(len(gene)):
@@ -73,10 +83,12 @@ def _list_hits(
             otherwise = 2 if hit.score - runner_up < _MISMATCH else 1
         else:
             otherwise = 2 if record.mapq < min_mapq else 0
-        hit.reported, hit.clipped = integer_tag(data, tags[i, 5], otherwise), 0
-        for k in (0, record.operations - 1):
-            kind, span = operation(data, record.cigar_at, k)
-            hit.clipped += min(span, 1000) * (kind == records.SOFT_CLIP)
+        before, after, _, _ = clips(data, record.cigar_at, record.operations)
+        hit.reported, hit.clipped, hit.extra = (
+            integer_tag(data, tags[i, 5], otherwise),
+            min(before + after, 255),
+            extra[i],
+        )
     return found
 
 
@@ -94,7 +106,7 @@ def rank(hits: Array) -> tuple[Array, Array, Array]:
             slots[at] = i
         first[i] = read = slots[at]
         seen[read] += 1
-        if (hits[i].score, -hits[i].clipped) > (hits[best[read]].score, -hits[best[read]].clipped):
+        if (hits[i].score, hits[best[read]].clipped) > (hits[best[read]].score, hits[i].clipped):
             best[read] = i
     tied = np.empty(size, np.bool_)
     for i in range(size):
@@ -113,7 +125,7 @@ def _resolve(hits: Array, telling: Array, votes: Array, fate: Array) -> tuple[in
         if tied[i]:
             hit, read = hits[i], first[i]
             gene[read] = SEVERAL if gene[read] != _UNSET and gene[read] != hit.gene else hit.gene
-            fitting[read] |= 1 << max(hit.haplotype, 0)
+            fitting[read] |= 3 if hit.extra else 1 << max(hit.haplotype, 0)
 
     voters = reads = 0
     for i in range(size):

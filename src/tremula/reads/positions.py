@@ -68,3 +68,10 @@ def first_from(at: Array, firsts: Array, position: int) -> int:
 def covered(positions: Array, starts: Array, ends: Array) -> Array:
     """Whether each position lies in any of some intervals, which may overlap."""
     return np.searchsorted(np.sort(starts), positions, "right") > np.searchsorted(np.sort(ends), positions, "right")
+
+
+def merged(stretches: Array) -> Array:
+    """The union of stretches, as rows of start and end."""
+    starts, ends = np.sort(stretches[:, 0]), np.sort(stretches[:, 1])
+    apart = starts[1:] > ends[:-1]
+    return np.column_stack([np.append(starts[:1], starts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])])

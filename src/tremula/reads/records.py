@@ -14,7 +14,8 @@ from tremula.stats.kernel import Array, bare_kernel
 
 PAIRED, UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x10, 0x80
 SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
-MATCH, INSERTION, DELETION, SKIP, SOFT_CLIP = range(5)
+_OF_PAIRS = 0xEA  # flags that mean nothing without PAIRED, and are then cleared
+MATCH, INSERTION, DELETION, SKIP, SOFT_CLIP, HARD_CLIP, PADDING = range(7)
 # Sets of CIGAR operations, as bits: M = X; then with I S; then with D N.
 ALIGNED, ON_READ, ON_CONTIG = 0b110000001, 0b110010011, 0b110001101
 BASES = "=ACMGRSVTWYHKDBN"
@@ -125,6 +126,35 @@ def operation(data: Array, cigar_at: int, k: int) -> tuple[int, int]:
 
 
 @bare_kernel
+def block(data: Array, cigar_at: int, k: int, operations: int) -> tuple[int, int, int]:
+    """As `operation`, but a run of M, = and X is one `MATCH`. Also the next operation's number; -1 follows the last."""
+    if k >= operations:
+        return -1, 0, k
+    kind, span = operation(data, cigar_at, k)
+    k += 1
+    while ALIGNED >> kind & 1 and k < operations:
+        following, more = operation(data, cigar_at, k)
+        if not ALIGNED >> following & 1 and following != PADDING:
+            break
+        span, k = span + more * (following != PADDING), k + 1
+    return MATCH if ALIGNED >> kind & 1 else kind, span, k
+
+
+@bare_kernel
+def clips(data: Array, cigar_at: int, operations: int) -> tuple[int, int, int, int]:
+    """Bases clipped on the left, on the right, and hard on the left; and the read's whole length."""
+    before = after = hidden = used = 0
+    for k in range(operations):
+        kind, span = operation(data, cigar_at, k)
+        if kind in (SOFT_CLIP, HARD_CLIP):
+            before, after = (before, after + span) if used else (before + span, after)
+            hidden += span * (kind == HARD_CLIP and not used)
+        else:
+            used += span * (ON_READ >> kind & 1)
+    return before, after, hidden, before + used + after
+
+
+@bare_kernel
 def base(data: Array, bases_at: int, k: int) -> int:
     """A read's base, as its place in `BASES`."""
     return byte(data, bases_at + (k >> 1)) >> (4 - 4 * (k & 1)) & 15
@@ -198,6 +228,8 @@ def _walk(data: Array, edges: Array, contigs: int, slots: Array, records: Array,
             return 1
         record.contig, record.start = uint32(data, at), uint32(data, at + 4)
         record.mapq, record.flag = byte(data, at + 9), uint16(data, at + 14)
+        if not record.flag & PAIRED:
+            record.flag &= 0xFFFF - _OF_PAIRS
         record.mate_contig, record.mate_start = uint32(data, at + 20), uint32(data, at + 24)
         record.insert, record.length = uint32(data, at + 28), length
         record.name_at, record.name_length = at + _FIXED, name_length - 1

@@ -196,6 +196,13 @@ def test_mistakes_are_named_and_leave_nothing(refusal, program, made, tmp_path):
         assert not list(out.iterdir())
 
 
+def test_gapless_alignment_to_a_genome_without_indels_is_refused(refusal, made, tmp_path):
+    build_reference(*made.files, snps := tmp_path / "snps", parents=("A", "B"), snps_only=True)
+    assert "no indels" in refusal(
+        "align", *made.pairs, "--reference", snps, "--preset", "aspen", "--out", tmp_path / "x.bam"
+    )
+
+
 def test_a_missing_aligner_and_a_strangers_bam(refusal, made, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     arguments = "align", *made.pairs, *made.diploid, "--out", tmp_path / "x.bam"

@@ -61,7 +61,12 @@ def _check(options: Aligning) -> None:
 
 
 def _in_reference(folder: Path, preset: Preset) -> list[Target]:
-    reference.read_reference(folder)
+    genes = reference.read_reference(folder).genes
+    if preset == "aspen" and not genes["n_indels"].any():
+        raise InputError(
+            f"The genes in {folder} have no indels, and the preset aspen drops every read with one, which favours the "
+            "reference's allele. Build the genome with indels, or use the preset combined."
+        )
     both = Target(folder / reference.GENOME, folder / reference.GTF)
     match preset:
         case "combined" | "aspen":

@@ -29,8 +29,9 @@ _PRESETS: dict[Aligner, dict[Preset, str]] = {
         "combined": "-k 10",
         "transcriptome": "-k 200 --no-spliced-alignment --no-softclip --no-mixed --no-discordant -X 1000",
         "two-reference": "",
-        "masked": "",
-        "plain": "",
+        # By default it loses a read at its fourth mismatch, and so favours the genome's allele.
+        "masked": "--score-min L,0,-0.6",
+        "plain": "--score-min L,0,-0.6",
     },
     "bowtie2": {
         "combined": "-k 20",

@@ -52,6 +52,7 @@ class Collecting:
             self._known = alignments.header.contigs, self.transcriptome.numbers_in(alignments)
         numbers, rules = self._known[1], self.library.rules(self.options)
         contigs, unused = np.arange(len(numbers), dtype=np.int32), np.zeros(len(numbers), np.int32)
+        insertions = self.transcriptome.insertions.of(numbers)
 
         def work(batch: Batch) -> tuple[Array, Array, Array]:
             screened, fields = screen(batch, rules, sample.cells), batch.records
@@ -60,7 +61,7 @@ class Collecting:
             forward = (fields["flag"] & records.REVERSE == 0) == (fields["flag"] & records.SECOND_MATE == 0)
             fits = (forward == (self.library.direction > 0)) | (self.library.direction == 0)
             contig = np.where(fits, contigs.take(fields["contig"]), np.int32(NONE))
-            hits = list_hits(batch, screened, contig, numbers, unused, 0)
+            hits = list_hits(batch, screened, contig, numbers, unused, insertions.begun_in(batch), 0)
             hits["score"][hits["gene"] < 0] = _HOPELESS
             sizes = np.where(fields["flag"] & records.PAIRED, fields["insert"], fields["length"])
             sizes = sizes[(screened.fate == fates.COUNTED) & (sizes > 0) & (sizes <= LONGEST_FRAGMENT)]
@@ -87,8 +88,8 @@ class Collecting:
         first, seen, tied = rank(hits)
         fragment, leaders, mates = _join_mates(hits, first)
         best = tied & (hits["gene"] >= 0) & (leaders[fragment] >= 0)
-        # An alignment that the file leaves out may be to the other allele.
-        unsure = np.flatnonzero(best & (hits["reported"] > seen[first]))
+        # An alignment that the file leaves out may be to the other allele. An `extra` one is treated alike.
+        unsure = np.flatnonzero(best & ((hits["reported"] > seen[first]) | hits["extra"]))
         read = np.append(first[best], first[unsure]).astype(np.int64)
         pairs = np.sort(read << 32 | np.append(hits["gene"][best], transcriptome.twin[hits["gene"][unsure]]))
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]  # a repeat lets a read fit one transcript twice

@@ -1,6 +1,6 @@
 """A diploid transcriptome: which gene and allele each transcript belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from tremula.errors import InputError, listing
 from tremula.genome.reference import NO_VARIANT, TRANSCRIPT_TABLE, read_reference
 from tremula.io.tables import read_frame
 from tremula.reads.bam import Alignments
+from tremula.reads.insertions import Insertions, in_transcripts, unknown
 from tremula.stats.kernel import Array
 
 _COLUMNS = ["transcript", "gene", "allele"]
@@ -38,6 +39,7 @@ class Transcriptome:
     alleles: tuple[str, str]
     phased_across_features: bool
     source: Path
+    insertions: Insertions
 
     def numbers_in(self, alignments: Alignments) -> Array:
         """The transcript that each of a file's contigs is."""
@@ -61,7 +63,8 @@ def from_reference(folder: Path) -> Transcriptome:
     var = reference.genes.rename_axis(None)
     telling = (var["comparable"] & (var["status"] != NO_VARIANT)).to_numpy(bool)
     table, var = _read(folder / TRANSCRIPT_TABLE), var.drop(columns="comparable")
-    return _arranged(table, var, telling, ALLELES, reference.alleles, reference.phased_across_features, folder)
+    found = _arranged(table, var, telling, ALLELES, reference.alleles, reference.phased_across_features, folder)
+    return replace(found, insertions=in_transcripts(reference, found.names))
 
 
 def from_table(path: Path) -> Transcriptome:
@@ -107,4 +110,6 @@ def _arranged(
     shift = np.where(first == second, first, 0)[copy >> 1]
     twin = np.arange(len(copy)) + np.where(copy & 1, -shift, shift)
     names = pd.Index(table["transcript"])
-    return Transcriptome(names, copy, twin, var, telling & (first == second), alleles, phased, source)
+    return Transcriptome(
+        names, copy, twin, var, telling & (first == second), alleles, phased, source, unknown(len(names))
+    )

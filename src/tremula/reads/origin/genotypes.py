@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tremula.reads.origin.pileup import TOP_QUALITY, Pileup, merged
+from tremula.reads.origin.pileup import TOP_QUALITY, Pileup
+from tremula.reads.positions import merged
 from tremula.stats.kernel import Array
 
 DOUBT = 0.02  # that a base of a reference is right, where nothing is known of it

@@ -11,7 +11,8 @@ from tremula.reads.hashing import mix
 from tremula.reads.origin.collation import FOLDS, keys_of, shuffled
 from tremula.reads.origin.differences import MARGIN, Reads, is_base
 from tremula.reads.origin.library import Library
-from tremula.reads.records import ALIGNED, ON_CONTIG, operation
+from tremula.reads.positions import merged
+from tremula.reads.records import ALIGNED, ON_CONTIG, block
 from tremula.reads.spool import Spool
 from tremula.stats.kernel import Array, kernel
 
@@ -72,13 +73,6 @@ def pile_up(parents: Sequence[Library], side: int, seed: int) -> Pileup:
     return joined._replace(shared_bases=joined.shared_bases.sum(), errors=joined.errors.sum(0))
 
 
-def merged(stretches: Array) -> Array:
-    """The union of stretches, as rows of start and end."""
-    starts, ends = np.sort(stretches[:, 0]), np.sort(stretches[:, 1])
-    apart = starts[1:] > ends[:-1]
-    return np.column_stack([np.append(starts[:1], starts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])])
-
-
 def _depth(pieces: Array, places: Array) -> Array:
     starts, ends = np.sort(pieces["place"]), np.sort(pieces["place"] + pieces["size"])
     return np.asarray(np.searchsorted(starts, places, "right") - np.searchsorted(ends, places, "right"))
@@ -137,9 +131,9 @@ def _pieces(reads: Reads, groups: Array, pieces: Array) -> tuple[Array, Array]:
     data, records, _, places, differences, firsts = reads
     size = 0
     for i in range(len(records)):
-        place, first = places[i], size
-        for k in range(records[i].operations if place >= 0 else 0):
-            kind, span = operation(data, records[i].cigar_at, k)
+        place, first, k = places[i], size, 0
+        while places[i] >= 0 and k < records[i].operations:
+            kind, span, k = block(data, records[i].cigar_at, k, records[i].operations)
             if ALIGNED >> kind & 1:
                 for what in (_BASES, _UNBROKEN):
                     start, end = place + what * MARGIN, place + span - what * MARGIN

@@ -16,7 +16,7 @@ from tremula.reads.origin.differences import MARGIN, Reads, is_base, quality
 from tremula.reads.origin.genotypes import DOUBT, SiteTable
 from tremula.reads.origin.library import Library
 from tremula.reads.positions import Axis, Positions, first_from
-from tremula.reads.records import ALIGNED, ON_CONTIG, ON_READ, PAIRED, REVERSE, SOFT_CLIP, base, operation
+from tremula.reads.records import ALIGNED, ON_CONTIG, ON_READ, PAIRED, REVERSE, base, block, clips, operation
 from tremula.stats.kernel import Array, kernel
 
 # A row's values: hundredths of a nat for parent 1; the percentages of bases that the other parent's reads cover, and
@@ -27,7 +27,6 @@ _EVIDENCE, _KNOWN, _OWN, _MISFIT, _FIRST, _LAST, _GAPS, _MARKS, _END = *range(8)
 _ERROR = np.minimum(10 ** (-np.arange(256) / 10) + 0.0005, 0.75)
 _FIDELITY = (1 - 4 * _ERROR / 3) / (1 - 2 * _ERROR / 3)  # right minus wrong, among bases that are either allele
 _GAP_QUALITY, _CLIP_QUALITY = 20, 8
-_HARD_CLIP = 5
 _MATE_UNMAPPED, _MATE_REVERSE = 0x8, 0x20
 _NEAR = 10  # aligners may place one gap this far apart
 _DAMPING = 5.0  # nats beyond which mismatches count less and less, since one alignment may be to a paralogue
@@ -143,12 +142,13 @@ def _weigh_sites(reads: Reads, shifts: Array, table: SiteTable, sites: Positions
     _, reference, other, contrast, mixed, _, _ = table
     for i in range(len(rows)):
         record, row, place, offset, evidence = records[i], rows[i], places[i] + shifts[i], 0, 0.0
-        for k in range(record.operations if places[i] >= 0 else 0):
-            kind, span = operation(data, record.cigar_at, k)
+        k = 0
+        while places[i] >= 0 and k < record.operations:
+            kind, span, k = block(data, record.cigar_at, k, record.operations)
             s = first_from(at, bins, place) if ALIGNED >> kind & 1 else len(at) - 1
             while at[s] < place + span:
                 if reference[s]:
-                    shown = base(data, record.bases_at, offset + at[s] - place)
+                    shown = base(data, record.bases_at, offset + at[s] - place) or reference[s]  # 0 is "="
                     fidelity = _FIDELITY[quality(data, record.qualities_at, offset + at[s] - place)]
                     evidence += (int(shown == other[s]) - int(shown == reference[s])) * _nats(contrast[s], fidelity)
                 elif place + MARGIN <= at[s] < place + span - MARGIN:
@@ -159,20 +159,6 @@ def _weigh_sites(reads: Reads, shifts: Array, table: SiteTable, sites: Positions
             place += span * (ON_CONTIG >> kind & 1)
             offset += span * (ON_READ >> kind & 1)
         row["values"][_EVIDENCE] = narrow(round(100 * evidence))
-
-
-@kernel
-def _clips(data: Array, cigar_at: int, operations: int) -> tuple[int, int, int, int]:
-    """Bases clipped on the left, on the right, and hard on the left; and the read's whole length."""
-    before = after = hidden = used = 0
-    for k in range(operations):
-        kind, span = operation(data, cigar_at, k)
-        if kind in (SOFT_CLIP, _HARD_CLIP):
-            before, after = (before, after + span) if used else (before + span, after)
-            hidden += span * (kind == _HARD_CLIP and not used)
-        else:
-            used += span * (ON_READ >> kind & 1)
-    return before, after, hidden, before + used + after
 
 
 @kernel
@@ -196,7 +182,7 @@ def _mark_differences(reads: Reads, shifts: Array, table: SiteTable, sites: Posi
         if places[i] < 0:
             continue
         row, backward = rows[i], records[i].flag & REVERSE
-        before, after, hidden, length = _clips(data, records[i].cigar_at, records[i].operations)
+        before, after, hidden, length = clips(data, records[i].cigar_at, records[i].operations)
         misfit, gaps, mark = 20 * (min(before, 1) + min(after, 1)) + 3 * (before + after), 0, _MARKS
         mate_start, mate_end = _mates_stretch(records, i)
         for d in range(firsts[i], firsts[i + 1]):
