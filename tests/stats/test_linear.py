@@ -33,9 +33,33 @@ def test_equals_dense_algebra(rng):
         assert (scan.residual[0, k], scan.explained[0, k]) == pytest.approx((residual, reduced - residual))
         estimate = linear.estimate(value, precision, variances[[k]])
         np.testing.assert_allclose(estimate[0][0], coefficients[2:])
-        np.testing.assert_allclose(estimate[1][0], spread[2:, 2:])
+        np.testing.assert_allclose(estimate[1][0], spread.diagonal()[2:])
     assert np.diff(scan.loglik[0]) == pytest.approx(np.diff(logliks))
     assert (scan.df[0], scan.residual_df[0]) == (2, 5)
+
+
+@pytest.mark.parametrize(("n_groups", "n_samples"), [(12, 4), (3, 8)])
+def test_many_groups_or_many_samples_equal_dense_algebra(rng, n_groups, n_samples):
+    group, sample = np.divmod(np.arange(n_groups * n_samples), n_samples)
+    groups = np.eye(n_groups)[group]
+    fixed = np.column_stack([np.ones(group.size), rng.normal(size=group.size), groups * (sample % 2 * 2 - 1)[:, None]])
+    columns, value = np.column_stack([fixed, groups[:, 1:]]), rng.normal(size=group.size)
+    precision, variances = rng.uniform(1, 50, group.size), np.array([[0.2, 0], [0.1, 2.0]])
+    linear, logliks = Linear(columns, n_groups - 1, sample, group=group), []
+    scan = linear.scan(value[None], precision[None], variances)
+    for k, (unit, between) in enumerate(variances):
+        covariance = np.diag(1 / precision + unit) + between * np.equal.outer(sample, sample)
+        coefficients, spread, residual = generalised_least_squares(columns, value, covariance)
+        assert scan.explained[0, k] == pytest.approx(generalised_least_squares(fixed, value, covariance)[2] - residual)
+        logliks.append(-(residual + np.linalg.slogdet(covariance)[1] - np.linalg.slogdet(spread)[1]) / 2)
+        (fitted,), (errors,) = linear.estimate_jointly(value[None], precision[None], variances[[k]])
+        np.testing.assert_allclose(fitted, coefficients[1 - n_groups :])
+        joint = np.diag(errors[:, 0] ** 2) + errors[:, 1:] @ errors[:, 1:].T
+        np.testing.assert_allclose(joint, spread[1 - n_groups :, 1 - n_groups :], atol=1e-12)
+    assert np.diff(scan.loglik[0]) == pytest.approx(np.diff(logliks))
+    assert (scan.df[0], scan.residual_df[0]) == (n_groups - 1, group.size - columns.shape[1])
+    for absent in (0, 2):
+        assert linear.scan(value[None], precision[None] * (group != absent), variances).df == n_groups - 2
 
 
 def test_a_group_without_data_costs_its_degree_of_freedom():

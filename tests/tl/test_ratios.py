@@ -84,3 +84,18 @@ def test_deep_samples_with_unrelated_dispersions_give_students_t(rng):
     assert (
         np.median(np.abs(tr.tl.imbalance(counts, null_ratio=0.5)["pvalue"] - expected)) < 0.02
     )  # the prior adds a little
+
+
+@pytest.mark.parametrize("sample", ["none", "animal"])
+def test_many_groups_are_each_compared_with_all_others(sample):
+    rng, group = np.random.default_rng(4), np.repeat(np.arange(14), 60)
+    ratio = np.where(group[::60, None] == 3, 0.8, 0.5).repeat(150, 1)
+    counts = tr.sim.split_alleles(csr_array(np.full((840, 150), 12, np.int32)), ratio, 0.05, kind=group, seed=rng)
+    counts.obs["group"], counts.obs["animal"] = group, np.arange(840) % 4
+    options = {"by": "group", "sample": sample, "null_ratio": 0.5}
+    table = tr.tl.contrasts(counts, **options)
+    truth = np.where(table["group2"] == "3", 0.3, -0.3 / 13)
+    assert (len(table), set(table["group1"])) == (150 * 14, {"all others"})
+    assert 0.93 < np.mean((table["difference_low"] < truth) & (truth < table["difference_high"])) < 0.975
+    assert (table.query("group2 == '3'")["fdr"] < 1e-6).all()
+    assert len(tr.tl.contrasts(counts, contrasts="pairs", **options)) == 150 * 14 * 13 / 2

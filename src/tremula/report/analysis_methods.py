@@ -11,6 +11,7 @@ from tremula.report import references
 from tremula.report.findings import LEVEL, span
 from tremula.report.references import Reference
 from tremula.settings import Settings, flag
+from tremula.tl.contrasts import in_pairs
 
 
 def replicate(results: Analysis) -> str:
@@ -93,8 +94,10 @@ def _tests(results: Analysis) -> list[str]:
     if settings.min_effect:
         text.append(f"Shifts in ratio had to be shown to exceed {settings.min_effect:g} (McCarthy and Smyth 2009).")
     if "contrasts" in tables:
+        pairs = in_pairs(settings, len(results.design.groups))
         text.append(
-            "Pairs of groups were compared for the genes that differed overall, allowing for that selection "
+            f"{'Pairs of groups were compared' if pairs else 'Each group was compared with all others'} "
+            "for the genes that differed overall, allowing for that selection "
             "(Benjamini and Bogomolov 2014)."
         )
     if "parent_of_origin" in tables:

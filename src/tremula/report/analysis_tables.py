@@ -27,7 +27,7 @@ _TABLES = {
         "difference pvalue fdr",
     ),
     "contrasts": (
-        "Pairs of groups",
+        "Contrasts",
         "Which groups differ? The difference is group 2 minus group 1. Only genes that differ overall are listed.",
         "group1 group2 difference difference_low difference_high pvalue fdr",
     ),

@@ -47,6 +47,9 @@ class Settings:
         outside 0.4 to 0.6. "estimate" accepts any estimate.
     min_effect
         The smallest shift in ratio that matters, such as 0.05. Genes must be shown to exceed it.
+    contrasts
+        "pairs" compares every two groups, and "others" each group with all others. By default, pairs of up to
+        12 groups.
     method
         "calibrated", or "aspen" for the tests as published.
     min_cells
@@ -85,6 +88,7 @@ class Settings:
     exclude: Sequence[Path | str] = ()
     null_ratio: float | Literal["estimate"] | None = None
     min_effect: float = 0.0
+    contrasts: Literal["pairs", "others"] | None = None
     method: Literal["calibrated", "aspen"] = "calibrated"
     min_cells: int | None = None
     min_reads: int | None = None
@@ -106,6 +110,8 @@ class Settings:
                 raise InputError(f"{flag(name)} is {getattr(self, name)!r}; it must be the name of one column.")
         if self.method not in ("calibrated", "aspen"):
             raise InputError(f"--method is {self.method!r}; choose 'calibrated' or 'aspen'.")
+        if self.contrasts not in (None, "pairs", "others"):
+            raise InputError(f"--contrasts is {self.contrasts!r}; choose 'pairs' or 'others'.")
         for name, (wanted, allowed) in _RANGES.items():
             value = getattr(self, name)
             if value is None or (value == "estimate" and "estimate" in wanted):
@@ -119,7 +125,7 @@ class Settings:
             if getattr(self, name) not in ([], "none"):
                 remedy = "has no such option" if self.method == "aspen" else "is needed for it"
                 raise InputError(f"{flag(name)} does not go with this method: --method aspen {remedy}.")
-        for name, needed in (("bins", "by"), ("maternal_share", "maternal")):
+        for name, needed in (("bins", "by"), ("contrasts", "by"), ("maternal_share", "maternal")):
             if name in changed and needed not in changed:
                 raise InputError(f"{flag(name)} needs {flag(needed)}.")
         if self.dna and self.parents:
@@ -138,7 +144,7 @@ def flag(name: str) -> str:
 
 
 _ONLY_ASPEN = {"expressed_cells", "theta_cutoff", "shrink_delta", "shrink_n", "size_factors"}
-_ONLY_DEFAULT = {"min_effect", "sample", "covariates", "maternal", "along", "unphased", "dna", "parents"}
+_ONLY_DEFAULT = {"min_effect", "contrasts", "sample", "covariates", "maternal", "along", "unphased", "dna", "parents"}
 _RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
     "null_ratio": ("between 0 and 1, or 'estimate'", lambda x: 0 < x < 1),
     "maternal_share": ("between 0 and 1", lambda x: 0 < x < 1),

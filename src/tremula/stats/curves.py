@@ -13,8 +13,8 @@ from numpy.polynomial.chebyshev import chebvander
 from scipy.sparse import csr_array
 
 from tremula.stats.cells import Chunk, alleles, arrange, feed, join
+from tremula.stats.cholesky import back_substitute, factorise
 from tremula.stats.kernel import Array, in_threads, kernel
-from tremula.stats.linear import back_substitute, factorise
 
 DEGREE = 4
 # Sums over cells: weight times each of 9 polynomials, weight times ratio times 5, weight times ratio squared, 1.
@@ -123,6 +123,7 @@ def _fit(
     n_units = sums.shape[0]
     own, matrix = np.zeros((n_units, DEGREE + 1, DEGREE)), np.zeros((DEGREE + 1, DEGREE + 1))
     mean, one, curve = np.zeros(DEGREE), np.zeros(DEGREE), np.zeros(DEGREE)
+    first = np.zeros(DEGREE + 1, np.int64)
     for gene in range(start, stop):
         for i in range(DEGREE + 1):
             for j in range(DEGREE):
@@ -153,12 +154,12 @@ def _fit(
         for j in range(DEGREE):
             if matrix[j, j] < 1e-9 * totals[1, gene]:  # all cells at one position, but for rounding
                 matrix[j, j] = 0.0
-        factorise(matrix, DEGREE)
+        factorise(matrix, first)
         for k in range(DEGREE):
             z[gene, k], one[k] = matrix[DEGREE, k], 1.0
             component = basis[gene, k, 1:]
-            back_substitute(matrix, k + 1, one, component)
-            back_substitute(matrix, k + 1, matrix[DEGREE], curve)
+            back_substitute(matrix, first, k + 1, one, component)
+            back_substitute(matrix, first, k + 1, matrix[DEGREE], curve)
             one[k] = 0.0
             for j in range(k + 1):
                 basis[gene, k, 0] -= component[j] * mean[j] / totals[1, gene]

@@ -33,6 +33,11 @@ def bare_kernel(function: _Function) -> _Function:
     return _compiled(function, _nrt=False)
 
 
+def vector_kernel(function: _Function) -> _Function:
+    """A `bare_kernel` whose sums may be taken in any order, so that they can run on vectors."""
+    return _compiled(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+
+
 def _compiled(function: _Function, **options: Any) -> _Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:

@@ -5,15 +5,18 @@ unit, and of the sample that it belongs to. Counts enter as the working values o
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tremula.stats.kernel import Array, in_threads, kernel
+from tremula.stats.cholesky import back_substitute, factorise
+from tremula.stats.kernel import Array, bare_kernel, in_threads, kernel
 
-_ALIASED = 1e-9
+_MANY_GROUPS = 8
+_NO_VARIANCE = 1e-30
 _MOST_LOGIT = 12.0
 _TYPICAL_VARIANCE = 0.04  # between units; it only weighs them while the point of linearisation is found
 
@@ -34,11 +37,28 @@ class Scan:
     precision: Array
 
 
+class _Layout(NamedTuple):
+    """The design by rows, with a `random` column for each sample, in the order in which columns are solved for.
+
+    Columns before `border` that are `tested` share no unit, not even by way of another such column.
+    """
+
+    ptr: Array
+    column: Array
+    entries: Array
+    first: Array
+    random: Array
+    scatter: Array
+    tested: Array
+    border: int
+
+
 @dataclass(frozen=True)
 class Linear:
     """A design matrix over units, whose last `tested` columns are under test, and each unit's sample.
 
-    A unit's own variance is the gene's times its `scatter`.
+    A unit's own variance is the gene's times its `scatter`. With each unit's `group`, in which at most one tested
+    column is not 0, the cost follows the number of groups and not its cube.
     """
 
     columns: Array
@@ -46,88 +66,90 @@ class Linear:
     sample: Array | None = None
     threads: int = 1
     scatter: Array | float = 1.0
+    group: Array | None = None
 
     @cached_property
-    def _design(self) -> tuple[Array, Array, Array, Array, Array, int]:
-        rows = csr_array(self.columns.astype(float))
-        sample = np.full(len(self.columns), -1) if self.sample is None else self.sample
-        ptr, index, sample = (x.astype(np.int64) for x in (rows.indptr, rows.indices, sample))
-        return ptr, index, rows.data, sample, np.full(len(sample), self.scatter, float), self.columns.shape[1]
+    def _layout(self) -> _Layout:
+        """Samples come first, or the columns of single groups if those are more: what comes first stays sparse."""
+        sample = np.empty(0, int) if self.sample is None else np.unique(self.sample)
+        design = self.columns if self.sample is None else np.hstack([self.sample[:, None] == sample, self.columns])
+        units, size = design.shape
+        order, border = np.arange(size), size - self.tested
+        if self.group is not None and self.group.max() >= max(sample.size, _MANY_GROUPS):
+            low, high = (np.where(self.columns != 0, side * self.group[:, None], units).min(0) for side in (1, -1))
+            place = np.append(np.full(sample.size, units), np.where(low == -high, low, units))
+            order, border = np.argsort(place, kind="stable"), np.count_nonzero(place < units)
+        rows = csr_array(design[:, order].astype(float))
+        first, (unit, column) = np.append(np.arange(size), 0), rows.nonzero()
+        np.minimum.at(first, column, column[rows.indptr[unit]])
+        return _Layout(
+            rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data, first, order < sample.size,
+            np.full(units, self.scatter, float), np.argsort(order)[size - self.tested :].copy(), int(border),
+        )  # fmt: skip
+
+    @cached_property
+    def _null(self) -> "Linear":
+        return replace(self, columns=self.columns[:, : -self.tested], tested=0)
+
+    @cached_property
+    def _without_samples(self) -> "Linear":
+        return self if self.sample is None else replace(self, sample=None)
+
+    def _layout_at(self, variances: Array) -> _Layout:
+        return (self if variances[:, 1].any() else self._without_samples)._layout
 
     def linearise(self, a1: Array, reads: Array, offset: Array, *, null: bool = False) -> tuple[Array, Array]:
         """Working logits, less `offset`, and their precisions, around the fit of the full or the null model.
 
         `offset` has a row for each gene, or one for all.
         """
-        fitted = Linear(self.columns[:, : -self.tested], 0) if null else self
+        fitted = replace(self._null, sample=None, scatter=1.0) if null else self._without_samples
         value, precision = np.empty((2, *reads.shape))
         data = _plain(a1), _plain(reads), _plain(np.atleast_2d(offset))
-        in_threads(_linearise, len(reads), self.threads, *data, *fitted._design, value, precision)
+        in_threads(_linearise, len(reads), self.threads, *data, fitted._layout, value, precision)
         return value, precision
 
     def scan(self, value: Array, precision: Array, variances: Array) -> Scan:
         """Fit every gene at each row (unit variance, sample variance) of `variances`."""
         sums, ranks = np.zeros((3, len(value), len(variances))), np.zeros((2, len(value)), np.int64)
-        data = _plain(value), _plain(precision), _plain(variances)
-        in_threads(_scan, len(value), self.threads, *data, *self._design, self.tested, sums, ranks)
+        data, layout = (_plain(value), _plain(precision), _plain(variances)), self._layout_at(variances)
+        in_threads(_scan, len(value), self.threads, *data, layout, sums, ranks)
+        if (layout.tested < layout.border).any():  # they were not fitted last, so their z-scores test nothing
+            null = self._null.scan(value, precision, variances)
+            sums[1], ranks[0] = np.maximum(null.residual - sums[2], 0), null.residual_df - ranks[1]
         return Scan(sums[0], sums[1], sums[2], ranks[0], ranks[1], precision.sum(1))
 
     def estimate(self, value: Array, precision: Array, variances: Array) -> tuple[Array, Array]:
-        """The coefficients of the tested columns and their covariance, at each gene's own row of `variances`."""
-        coefficients, covariance = np.zeros((len(value), self.tested)), np.zeros((len(value), self.tested, self.tested))
-        data = _plain(value), _plain(precision), _plain(variances)
-        in_threads(_estimate, len(value), self.threads, *data, *self._design, coefficients, covariance)
-        return coefficients, covariance
+        """The coefficients of the tested columns and their variances, at each gene's own row of `variances`."""
+        coefficients, errors = self.estimate_jointly(value, precision, variances)
+        return coefficients, (errors**2).sum(-1)
+
+    def estimate_jointly(self, value: Array, precision: Array, variances: Array) -> tuple[Array, Array]:
+        """The coefficients, and by how much each follows some independent standard normal errors.
+
+        The first error is each coefficient's own, and the others are shared.
+        """
+        data, layout = (_plain(value), _plain(precision), _plain(variances)), self._layout_at(variances)
+        coefficients = np.zeros((len(value), self.tested))
+        errors = np.zeros((*coefficients.shape, 1 + layout.random.size - layout.border))
+        in_threads(_estimate, len(value), self.threads, *data, layout, coefficients, errors)
+        return coefficients, errors
 
 
 def _plain(array: Array) -> Array:
     return np.require(array, float, ["C", "W"])
 
 
-@kernel
-def factorise(matrix: Array, size: int) -> None:
-    """Cholesky's method in place, on the lower triangle of normal equations with the values' row last.
-
-    A column that earlier ones explain becomes 0. The last row becomes the z-scores of the columns in turn,
-    and its last entry the residual sum of squares.
-    """
-    for j in range(size):
-        pivot = matrix[j, j]
-        for k in range(j):
-            pivot -= matrix[j, k] * matrix[j, k]
-        scale = 1 / math.sqrt(pivot) if pivot > _ALIASED * matrix[j, j] and pivot > 1e-12 else 0.0
-        matrix[j, j] = pivot * scale
-        for i in range(j + 1, size + 1):
-            entry = matrix[i, j]
-            for k in range(j):
-                entry -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = entry * scale
-        matrix[size, size] -= matrix[size, j] * matrix[size, j]
-
-
-@kernel
-def back_substitute(matrix: Array, size: int, z: Array, out: Array) -> None:
-    """The coefficients of the first `size` columns, from a factorised matrix and their z-scores."""
-    for j in range(size - 1, -1, -1):
-        entry = z[j]
-        for i in range(j + 1, size):
-            entry -= matrix[i, j] * out[i]
-        out[j] = entry / matrix[j, j] if matrix[j, j] else 0.0
-
-
-@kernel
+@bare_kernel
 def _solve(
-    value: Array, precision: Array, unit_variance: float, sample_variance: float,
-    ptr: Array, index: Array, entries: Array, sample: Array, scatter: Array, size: int, matrix: Array, by_sample: Array,
-) -> float:  # fmt: skip
+    value: Array, precision: Array, unit_variance: float, sample_variance: float, layout: _Layout, matrix: Array
+) -> float:
     """Fill and factorise `matrix`, and return the restricted log-likelihood."""
+    ptr, index, entries, first, random, scatter, _, _ = layout
+    size, sample_variance = random.size, max(sample_variance, _NO_VARIANCE)
     for i in range(size + 1):
-        for j in range(i + 1):
+        for j in range(np.uint64(first[i]), np.uint64(i + 1)):
             matrix[i, j] = 0.0
-    absorbed = by_sample.shape[0] if sample_variance else 0
-    for s in range(absorbed):
-        for j in range(size + 2):
-            by_sample[s, j] = 0.0
     log_determinant, product, squares = 0.0, 1.0, 0.0
     for unit in range(value.size):
         if precision[unit] == 0:
@@ -138,47 +160,29 @@ def _solve(
         if product > 1e200:
             log_determinant, product = log_determinant + math.log(product), 1.0
         squares += weight * y * y
-        for a in range(ptr[unit], ptr[unit + 1]):
+        for a in range(np.uint64(ptr[unit]), np.uint64(ptr[unit + 1])):
             column, weighted = np.uint64(index[a]), weight * entries[a]
             matrix[size, column] += weighted * y
-            for b in range(ptr[unit], a + 1):
+            for b in range(np.uint64(ptr[unit]), a + np.uint64(1)):
                 matrix[column, np.uint64(index[b])] += weighted * entries[b]
-            if absorbed:
-                by_sample[np.uint64(sample[unit]), column] += weighted
-        if absorbed:
-            by_sample[np.uint64(sample[unit]), size] += weight * y
-            by_sample[np.uint64(sample[unit]), size + 1] += weight
     matrix[size, size] = squares
-    for s in range(absorbed):
-        widening = 1 + by_sample[s, size + 1] * sample_variance
-        log_determinant += math.log(widening)
-        for row in range(size + 1):
-            pull = by_sample[s, row] * sample_variance / widening
-            for j in range(row + 1):
-                matrix[row, j] -= pull * by_sample[s, j]
-    factorise(matrix, size)
+    for j in range(size):
+        matrix[j, j] += random[j] / sample_variance
+    factorise(matrix, first)
     for j in range(size):
         if matrix[j, j]:
-            product *= matrix[j, j] * matrix[j, j]
+            product *= matrix[j, j] * matrix[j, j] * (sample_variance if random[j] else 1.0)
             if not 1e-200 < product < 1e200:
                 log_determinant, product = log_determinant + math.log(product), 1.0
     return -(log_determinant + math.log(product) + float(matrix[size, size])) / 2
 
 
 @kernel
-def _scratch(sample: Array, size: int) -> tuple[Array, Array]:
-    samples = 0
-    for s in sample:
-        samples = max(samples, s + 1)
-    return np.zeros((size + 1, size + 1)), np.zeros((samples, size + 2))
-
-
-@kernel
 def _linearise(
-    start: int, stop: int, a1: Array, reads: Array, offset: Array,
-    ptr: Array, index: Array, entries: Array, sample: Array, scatter: Array, size: int, value: Array, precision: Array,
-) -> None:  # fmt: skip
-    (matrix, by_sample), coefficients, fitted = _scratch(sample, size), np.zeros(size), np.zeros(reads.shape[1])
+    start: int, stop: int, a1: Array, reads: Array, offset: Array, layout: _Layout, value: Array, precision: Array
+) -> None:
+    ptr, index, entries, size = layout.ptr, layout.column, layout.entries, layout.random.size
+    matrix, coefficients, fitted = np.empty((size + 1, size + 1)), np.zeros(size), np.zeros(reads.shape[1])
     for gene in range(start, stop):
         y, w, known, total, total_a1 = value[gene], precision[gene], offset[min(gene, len(offset) - 1)], 0.0, 0.0
         for unit in range(y.size):
@@ -200,8 +204,8 @@ def _linearise(
                     w[unit] = reads[gene, unit] * m * (1 - m)
             if last:
                 break
-            _solve(y, w, _TYPICAL_VARIANCE, 0.0, ptr, index, entries, sample, scatter, size, matrix, by_sample)
-            back_substitute(matrix, size, matrix[size], coefficients)
+            _solve(y, w, _TYPICAL_VARIANCE, 0.0, layout, matrix)
+            back_substitute(matrix, layout.first, size, matrix[size], coefficients)
             moved = 0.0
             for unit in range(y.size):
                 step = -fitted[unit]
@@ -213,47 +217,41 @@ def _linearise(
 
 @kernel
 def _scan(
-    start: int, stop: int, value: Array, precision: Array, variances: Array,
-    ptr: Array, index: Array, entries: Array, sample: Array, scatter: Array, size: int,
-    tested: int, sums: Array, ranks: Array,
-) -> None:  # fmt: skip
-    matrix, by_sample = _scratch(sample, size)
+    start: int, stop: int, value: Array, precision: Array, variances: Array, layout: _Layout, sums: Array, ranks: Array
+) -> None:
+    size = layout.random.size
+    matrix = np.empty((size + 1, size + 1))
     for gene in range(start, stop):
         y, w = value[gene], precision[gene]
         for k in range(len(variances)):
-            sums[0, gene, k] = _solve(
-                y, w, variances[k, 0], variances[k, 1], ptr, index, entries, sample, scatter, size, matrix, by_sample
-            )
-            for j in range(size - tested, size):
+            sums[0, gene, k] = _solve(y, w, variances[k, 0], variances[k, 1], layout, matrix)
+            for j in layout.tested:
                 sums[1, gene, k] += matrix[size, j] * matrix[size, j]
             sums[2, gene, k] = matrix[size, size]
         for unit in range(y.size):
             ranks[1, gene] += w[unit] > 0
+        for j in layout.tested:
+            ranks[0, gene] += matrix[j, j] > 0
         for j in range(size):
-            ranks[0, gene] += j >= size - tested and matrix[j, j] > 0
-            ranks[1, gene] -= matrix[j, j] > 0
+            ranks[1, gene] -= matrix[j, j] > 0 and not layout.random[j]
 
 
 @kernel
 def _estimate(
-    start: int, stop: int, value: Array, precision: Array, variances: Array,
-    ptr: Array, index: Array, entries: Array, sample: Array, scatter: Array, size: int,
-    coefficients: Array, covariance: Array,
+    start: int, stop: int, value: Array, precision: Array, variances: Array, layout: _Layout,
+    coefficients: Array, errors: Array,
 ) -> None:  # fmt: skip
-    (matrix, by_sample), z, column = _scratch(sample, size), np.zeros(size), np.zeros(size)
-    tested = coefficients.shape[1]
-    first = size - tested
+    """A coefficient's errors are its column of the inverse of the factor."""
+    size, first, border = layout.random.size, layout.first, layout.border
+    matrix, fitted = np.empty((size + 1, size + 1)), np.zeros(size)
     for gene in range(start, stop):
-        y, w = value[gene], precision[gene]
-        _solve(
-            y, w, variances[gene, 0], variances[gene, 1], ptr, index, entries, sample, scatter, size, matrix, by_sample
-        )
-        # The z-scores are independent, so each adds its own column of the inverse to both results.
-        for k in range(first, size):
-            z[k] = 1.0
-            back_substitute(matrix, k + 1, z, column)
-            z[k] = 0.0
-            for i in range(first, k + 1):
-                coefficients[gene, i - first] += column[i] * matrix[size, k]
-                for j in range(first, k + 1):
-                    covariance[gene, i - first, j - first] += column[i] * column[j]
+        _solve(value[gene], precision[gene], variances[gene, 0], variances[gene, 1], layout, matrix)
+        back_substitute(matrix, first, size, matrix[size], fitted)
+        for k, column in enumerate(layout.tested):
+            coefficients[gene, k], error = fitted[column], errors[gene, k]
+            error[0] = 1 / matrix[column, column] if column < border and matrix[column, column] else 0.0
+            for i in range(max(column, border), size):
+                rest = (i == column) - (matrix[i, column] * error[0] if first[i] <= column < border else 0.0)
+                for j in range(max(first[i], column, border), i):
+                    rest -= matrix[i, j] * error[1 + j - border]
+                error[1 + i - border] = rest / matrix[i, i] if matrix[i, i] else 0.0

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tremula.errors import InputError
+from tremula.errors import DesignError, InputError
 from tremula.settings import Settings
 from tremula.stats import pvalues
 from tremula.tl.columns import OK, passing
@@ -16,10 +16,15 @@ from tremula.tl.ratios import Ratios
 from tremula.tl.study import Study
 
 _LEVEL = 0.05
+MOST_GROUPS_IN_PAIRS = 12
+_MOST_ROWS = 50_000_000
+OTHERS = "all others"
 
 
 def contrasts(counts: AnnData, *, by: str, **options: Any) -> pd.DataFrame:
-    """Compare each pair of groups, for the genes that `group_mean` finds to differ at FDR 0.05.
+    """Compare groups, for the genes that `group_mean` finds to differ at FDR 0.05.
+
+    Up to 12 groups are compared in pairs, and more are each compared with all others; `contrasts` chooses.
 
     Parameters
     ----------
@@ -53,18 +58,22 @@ def contrasts_table(ratios: Ratios, group_mean: pd.DataFrame) -> pd.DataFrame:
     """
     study, used = ratios.study, passing(ratios.faults)
     picked = np.flatnonzero(group_mean["fdr"] < _LEVEL)
-    first, second = np.triu_indices(used.shape[1], 1)
-    gene = picked[:, None]
-    gap, down, up = ratios.gap(gene, second, first)
-    error, least, both = np.where(gap > 0, down, up), study.settings.min_effect, used[gene, first] & used[gene, second]
+    gene, groups = picked[:, None], np.array([*study.design.groups, OTHERS], object)
+    if in_pairs(study.settings, used.shape[1]):
+        first, second = np.triu_indices(used.shape[1], 1)
+        _check_size(picked.size * first.size)
+        (gap, down, up), both = ratios.gap(gene, second, first), used[gene, first] & used[gene, second]
+    else:
+        first, second = np.full(used.shape[1], -1), np.arange(used.shape[1])
+        (gap, down, up), both = ratios.gap_from_others(picked), used[picked]
+    error, least = np.where(gap > 0, down, up), study.settings.min_effect
     pvalue = pvalues.beyond((np.abs(gap) - least) / error, (np.abs(gap) + least) / error)
     if used.shape[1] == 2:
-        pvalue, fdr = (group_mean[name].to_numpy()[gene] for name in ("pvalue", "fdr"))
+        pvalue, fdr = (np.broadcast_to(group_mean[name].to_numpy()[gene], gap.shape) for name in ("pvalue", "fdr"))
     else:
         share = max(picked.size, 1) / max(group_mean["fdr"].count(), 1)
         fdr = np.minimum(pvalues.fdr(np.where(both, pvalue, np.nan).T).T / share, 1)
     row, pair = np.nonzero(both)
-    groups = np.array(study.design.groups, object)
     columns = {name: values.array.take(picked[row]) for name, values in group_mean.filter(["gene", "symbol"]).items()}
     columns |= {
         "status": np.array([OK], object).repeat(len(row)),
@@ -77,6 +86,17 @@ def contrasts_table(ratios: Ratios, group_mean: pd.DataFrame) -> pd.DataFrame:
         "difference_low": gap - pvalues.Z95 * down,
         "difference_high": gap + pvalues.Z95 * up,
     }
-    return pd.DataFrame(
-        columns | {"pvalue": pvalue, "fdr": fdr}, copy=False
-    )  # with many groups, it has millions of rows
+    return pd.DataFrame(columns | {"pvalue": pvalue, "fdr": fdr}, copy=False)
+
+
+def in_pairs(settings: Settings, n_groups: int) -> bool:
+    """Whether groups are compared in pairs, and not each with all others."""
+    return settings.contrasts == "pairs" if settings.contrasts else n_groups <= MOST_GROUPS_IN_PAIRS
+
+
+def _check_size(rows: int) -> None:
+    if rows > _MOST_ROWS:
+        raise DesignError(
+            f"All pairs of groups would make {rows:,} contrasts, over the limit of {_MOST_ROWS:,}. "
+            "Use --contrasts others, or choose fewer groups with --where."
+        )

@@ -15,6 +15,8 @@ from tremula.tl.imbalance import ratios_of
 from tremula.tl.ratios import Ratios
 from tremula.tl.study import Study
 
+_TRIED_AS_HIGHER = 8  # against --min-effect. Leaving other pairs out can only raise a p-value
+
 
 def group_mean(counts: AnnData, *, by: str, **options: Any) -> pd.DataFrame:
     """Test whether each gene's departure from the background differs between groups.
@@ -55,10 +57,11 @@ def group_mean_table(ratios: Ratios) -> pd.DataFrame:
 
     if least := study.settings.min_effect:
         best, groups = np.ones(len(df)), np.arange(used.shape[1])
-        for k in groups[:, None]:
+        floor = np.where(used, ratio - z[:, None] * ratios.comparable[1], -np.inf)
+        for k in np.argsort(-floor, axis=1, kind="stable").T[:_TRIED_AS_HIGHER, :, None]:
             above, error, _ = ratios.gap(gene[:, None], k, groups)
             beyond = pvalues.beyond((above - least) / error, (above + least) / error)
-            best = np.minimum(best, np.where(used[:, k] & used & (above > 0), beyond, 1).min(1))
+            best = np.minimum(best, np.where(used[gene[:, None], k] & used & (above > 0), beyond, 1).min(1))
         pvalue = np.maximum(pvalue, np.minimum(best * pairs, 1))
 
     return study.table(

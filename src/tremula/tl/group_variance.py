@@ -11,7 +11,6 @@ from tremula.settings import Settings
 from tremula.stats import pvalues
 from tremula.stats.dispersion import loglik_past_zero
 from tremula.stats.kernel import Array
-from tremula.stats.linear import Linear
 from tremula.stats.model import Fit, Model
 from tremula.stats.scatter import averaged_pvalue, posteriors
 from tremula.tl import regressors
@@ -118,9 +117,7 @@ def _with_replicates(
         scale = model.spread(together.shared + 1 / model.depth)[blocks]
         value, precision = np.zeros((2, split.sum(), len(design.units)))
         value[place], precision[place] = score[blocks] / information[blocks] / scale, information[blocks] * scale**2
-        linear = Linear(
-            regressors.between_groups(design), len(design.groups) - 1, design.codes("sample"), study.threads
-        )
+        linear = regressors.between_groups(design, study.threads)
         grid = regressors.scatter_grid(design, precision, between=True)
         scan = linear.scan(value, precision, grid.variances)
         explained = grid.refine_statistic(scan.explained) + 0.1

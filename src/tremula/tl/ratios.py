@@ -9,8 +9,10 @@ from scipy.special import expit, logit
 
 from tremula.stats import pvalues
 from tremula.stats.kernel import Array
-from tremula.tl.columns import log2_fold
+from tremula.tl.columns import log2_fold, passing
 from tremula.tl.study import Study
+
+Gap = tuple[Array, Array, Array]
 
 
 class Test(NamedTuple):
@@ -38,12 +40,24 @@ class Ratios(ABC):
     def difference_test(self) -> Test:
         """That a gene departs from its null by the same logit in all groups."""
 
-    def gap(self, gene: Array, first: Array, second: Array) -> tuple[Array, Array, Array]:
+    def gap(self, gene: Array, first: Array, second: Array) -> Gap:
         """One group's ratio less another's, and the standard errors below and above it (Zou and Donner, 2008)."""
         (one, one_down, one_up), (other, other_down, other_up) = (
             [values[gene, group] for values in self.comparable] for group in (first, second)
         )
         return one - other, np.hypot(one_down, other_up), np.hypot(one_up, other_down)
+
+    def gap_from_others(self, gene: Array) -> Gap:
+        """By gene and group, as `gap`, from the ratio of all other groups together."""
+        (ratio, down, up), weight = (values[gene] for values in self.comparable), self.weights[gene]
+        total = others(weight) + 1e-12
+        other_down, other_up = (np.sqrt(others((weight * error) ** 2)) / total for error in (down, up))
+        return ratio - others(weight * ratio) / total, np.hypot(down, other_up), np.hypot(up, other_down)
+
+    @cached_property
+    def weights(self) -> Array:
+        """What each group counts for when groups are pooled."""
+        return np.where(passing(self.faults), self.study.effective_reads, 0)
 
     @property
     def displacement(self) -> Array:
@@ -57,6 +71,13 @@ class Ratios(ABC):
         displacement = self.displacement
         ratio, low, high = (expit(logit(x) + displacement) for x in self.estimate)
         return ratio, np.maximum(ratio - low, 1e-9) / pvalues.Z95, np.maximum(high - ratio, 1e-9) / pvalues.Z95
+
+
+def others(values: Array) -> Array:
+    """For each group, the sum over all the others. Subtracting from a total would lose small values beside a large."""
+    before, after = np.zeros((2, *values.shape))
+    before[:, 1:], after[:, :-1] = values[:, :-1].cumsum(1), values[:, :0:-1].cumsum(1)[:, ::-1]
+    return np.asarray(before + after)
 
 
 class SignedRatios(Ratios):

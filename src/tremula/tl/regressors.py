@@ -6,6 +6,7 @@ import pandas as pd
 from tremula.errors import DesignError, listing
 from tremula.notes import note
 from tremula.stats.kernel import Array
+from tremula.stats.linear import Linear
 from tremula.stats.scatter import NO_SCATTER, Grid
 from tremula.tl.design import CELLS_ON_PURPOSE, Design
 
@@ -29,7 +30,7 @@ def within_group(design: Design, units: slice) -> tuple[Array, Array]:
     return covariates, direction
 
 
-def between_groups(design: Design) -> Array:
+def between_groups(design: Design, threads: int, scatter: Array | float = 1.0) -> Linear:
     """Columns for the level, the covariates and each group's parent effect, and last for every group but the first."""
     groups = np.eye(len(design.groups))[design.codes("group")]
     columns = [np.ones((len(groups), 1))]
@@ -51,7 +52,9 @@ def between_groups(design: Design) -> Array:
             "will seem to differ there from the other groups.",
             attention=True,
         )
-    return np.column_stack([*columns, parent[:, both], groups[:, 1:]])
+    sample = design.codes("sample") if "sample" in design.units else None
+    matrix = np.column_stack([*columns, parent[:, both], groups[:, 1:]])
+    return Linear(matrix, len(design.groups) - 1, sample, threads, scatter, design.codes("group"))
 
 
 def require_free(fixed: Array, tested: Array, name: str) -> None:

@@ -12,7 +12,7 @@ from tremula.stats.logistic import rare_allele_factor
 from tremula.stats.scatter import averaged_pvalue, mean_variances, posteriors
 from tremula.tl import regressors
 from tremula.tl.columns import passing
-from tremula.tl.ratios import SignedRatios, Test
+from tremula.tl.ratios import Gap, SignedRatios, Test, others
 from tremula.tl.study import Study
 
 _RARE_READS = 3
@@ -60,7 +60,7 @@ class SampleRatios(SignedRatios):
         """How well the cells' dispersion is known, unless the scatter between samples makes up for its error."""
         return np.full(self.shift.shape, 1e9) if "sample" in self.design.units else self.study.dispersion.variance_df
 
-    @property
+    @cached_property
     def widening(self) -> Array:
         """The square of Student's 97.5% point over the normal's, nearly."""
         return np.asarray(1 + 2.6 / self.variance_df)
@@ -84,10 +84,9 @@ class SampleRatios(SignedRatios):
 
     @cached_property
     def _between(self) -> tuple[Test, Array, Array]:
-        """The test of all groups, and each group's shift from the first with the covariance of those shifts."""
+        """The test of all groups, and each group's shift from the first with the errors of those shifts."""
         study, design, used = self.study, self.design, passing(self.faults)
-        sample = design.codes("sample") if "sample" in design.units else None
-        linear = Linear(regressors.between_groups(design), len(design.groups) - 1, sample, scatter=self._unit_scatter())
+        linear = regressors.between_groups(design, study.threads, self._unit_scatter())
         regressors.require_replicates(design, linear.columns)
         model = study.regression(linear, keep=design.by_unit(used))
         # Around the fit with no difference, which is the hypothesis under which the p-value has to be right.
@@ -105,9 +104,9 @@ class SampleRatios(SignedRatios):
         value, precision = working  # their room is used again, for the values around each group's own fit
         for k, (units, own) in enumerate(zip(design.slices, self.within, strict=True)):
             value[:, units], precision[:, units] = own.working[0], own.working[1] * used[:, [k]]
-        shift, covariance = model.linear.estimate(value, precision, mean_variances(grid, posterior))
+        shift, errors = model.linear.estimate_jointly(value, precision, mean_variances(grid, posterior))
         test = Test(pvalues.to_chi_square(pvalue, np.maximum(scan.df, 1)), pvalue, scan.df)
-        return test, np.pad(shift, ((0, 0), (1, 0))), np.pad(covariance, ((0, 0), (1, 0), (1, 0)))
+        return test, np.pad(shift, ((0, 0), (1, 0))), np.pad(np.moveaxis(errors, -1, 0), ((0, 0), (0, 0), (1, 0)))
 
     def _unit_scatter(self) -> Array | float:
         """Where each sample lies in one group: how much more or less its group's samples scatter, over all genes."""
@@ -128,18 +127,34 @@ class SampleRatios(SignedRatios):
         move -= (move * used).sum(1, keepdims=True) / np.maximum(used.sum(1, keepdims=True), 1)
         return np.asarray(super().displacement + move * used)
 
-    def gap(self, gene: Array, first: Array, second: Array) -> tuple[Array, Array, Array]:
-        """With the error that the model of all groups gives, unless an allele is too rare for a logit to have one."""
-        gap, down, up = super().gap(gene, first, second)
-        covariance, ratio = self._between[2], self.comparable[0].clip(1e-9, 1 - 1e-9)
-        variance = (
-            covariance[gene, first, first] + covariance[gene, second, second] - 2 * covariance[gene, first, second]
-        )
+    def gap(self, gene: Array, first: Array, second: Array) -> Gap:
+        errors = self._between[2]
+        shared = sum((error[gene, first] - error[gene, second]) ** 2 for error in errors[1:])
+        variance = errors[0][gene, first] ** 2 + errors[0][gene, second] ** 2 + shared
+        modelled = self._common[gene, first] & self._common[gene, second]
+        return self._modelled(super().gap(gene, first, second), gene, first, variance, modelled)
+
+    def gap_from_others(self, gene: Array) -> Gap:
+        errors, ratio, groups = self._between[2], self.comparable[0][gene], np.arange(self.shift.shape[1])
+        pull = self.weights[gene] * ratio * (1 - ratio) + 1e-12  # how far each group's logit moves that of the pool
+        total = others(pull)
+        shared = sum((error[gene] - others(pull * error[gene]) / total) ** 2 for error in errors[1:])
+        variance = errors[0][gene] ** 2 + others((pull * errors[0][gene]) ** 2) / total**2 + shared
+        modelled = self._common[gene] & (total >= _RARE_READS)
+        return self._modelled(super().gap_from_others(gene), gene[:, None], groups, variance, modelled)
+
+    @cached_property
+    def _common(self) -> Array:
+        """Where neither allele is too rare for a logit to have an error."""
+        rarer = np.minimum(self.estimate[0], 1 - self.estimate[0])
+        return np.asarray(rarer * self.study.effective_reads >= _RARE_READS)
+
+    def _modelled(self, plain: Gap, gene: Array, first: Array, variance: Array, modelled: Array) -> Gap:
+        """A gap with the errors that the model of all groups gives, from the variance of the gap in logits."""
+        (gap, down, up), ratio = plain, self.comparable[0][gene, first]
         reach = pvalues.Z95 * np.sqrt(np.maximum(variance, 1e-12) * self.widening[gene, first]) / 2
-        one, other = logit(ratio[gene, first]), logit(ratio[gene, second])
+        one, other = (logit(x.clip(1e-9, 1 - 1e-9)) for x in (ratio, ratio - gap))
         low, high = (expit(one + side * reach) - expit(other - side * reach) for side in (-1, 1))
-        common = np.minimum(self.estimate[0], 1 - self.estimate[0]) * self.study.effective_reads >= _RARE_READS
-        modelled = common[gene, first] & common[gene, second]
         return (
             gap,
             np.where(modelled, (gap - low) / pvalues.Z95, down),

@@ -87,9 +87,7 @@ class UnphasedRatios(Ratios):
         size, error = np.sqrt(np.maximum(square - noise, 0)), (precision + 1e-12) ** -0.5
         expected = error * np.sqrt(2 / np.pi) * np.exp(-0.5 * (size / error) ** 2) + size * (2 * ndtr(size / error) - 1)
         precision = (precision > 0) / (size**2 + error**2 - expected**2)
-        linear = Linear(
-            regressors.between_groups(design), len(design.groups) - 1, design.codes("sample"), self.study.threads
-        )
+        linear = regressors.between_groups(design, self.study.threads)
         regressors.require_replicates(design, linear.columns)
         grid = regressors.scatter_grid(design, precision, between=True)
         scan = linear.scan(np.abs(self.deviation) - expected, precision, grid.variances)
