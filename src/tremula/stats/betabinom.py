@@ -15,7 +15,8 @@ from functools import cached_property
 import numpy as np
 from numba import int64
 
-from tremula.stats.kernel import Array, in_threads, kernel
+from tremula.stats.kernel import Array, bare_kernel, in_threads, inline_kernel, kernel, vector_kernel
+from tremula.stats.logarithm import log, log1p
 from tremula.stats.tally import Tally
 
 _SHALLOW = 8  # from here on, three terms of Stirling's series are right to 1e-9
@@ -46,7 +47,7 @@ class Likelihood:
         """Rows of distinct counts, and each block's first and last row, as `derivatives` takes them."""
         n_blocks = self.tally.ptr.size - 1
         # Room for the worst case. Each thread fills the start of its share, and the rest is never touched.
-        rows = np.empty((_SHALLOW * n_blocks + 3 * self.tally.cells.size, 4), np.int32)
+        rows = np.empty((4, _SHALLOW * n_blocks + 3 * self.tally.cells.size), np.int32)
         spans = np.empty((n_blocks, 2), np.int64)
         in_threads(_arrange, n_blocks, self.threads, *self._pairs, rows, spans)
         return rows, spans
@@ -126,17 +127,17 @@ def _arrange(start: int, stop: int, ptr: Array, a1: Array, a2: Array, cells: Arr
                 if k <= _SHALLOW:
                     continue
                 row = row_of[k] if k < _MERGED else -1
-                if not (first_deep <= row < end and rows[row, 0] == k):
+                if not (first_deep <= row < end and rows[0, row] == k):
                     row = end
                     end += 1
-                    rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = k, 0, 0, 0
+                    rows[0, row], rows[1, row], rows[2, row], rows[3, row] = k, 0, 0, 0
                     if k < _MERGED:
                         row_of[k] = row
-                rows[row, 1 + side] += cells[i]
+                rows[1 + side, row] += cells[i]
         for k in range(min(most, _SHALLOW), 0, -1):
-            rows[end, 0] = k
+            rows[0, end] = k
             for side in range(3):
-                rows[end, 1 + side] = histogram[k, side]
+                rows[1 + side, end] = histogram[k, side]
                 histogram[k - 1, side] += histogram[k, side]
                 histogram[k, side] = 0
             end += 1
@@ -144,19 +145,19 @@ def _arrange(start: int, stop: int, ptr: Array, a1: Array, a2: Array, cells: Arr
         histogram[0, 0] = histogram[0, 1] = histogram[0, 2] = 0
 
 
-@kernel
+@inline_kernel
 def _deep_terms(x: float, t: float, k: int) -> tuple[float, float, float]:
     """Sums over _SHALLOW <= j < k of log(x + j t), y and y squared, where y = x / (x + j t)."""
-    terms = k - _SHALLOW
+    terms = float(k) - _SHALLOW
     low = x + _SHALLOW * t
     p, q = t / low, t / (x + k * t)
     p2, q2, shape = p * p, q * q, x / t
-    growth = math.log1p(terms * p)
-    stirling = q * (1 / 12 - q2 * (1 / 360 - q2 / 1260)) - p * (1 / 12 - p2 * (1 / 360 - p2 / 1260))
+    growth = log1p(terms * p)
+    stirling = q * (1 / 12 - q2 * (1 / 360 - q2 * (1 / 1260))) - p * (1 / 12 - p2 * (1 / 360 - p2 / 1260))
     digamma = p * (0.5 + p * (1 / 12 - p2 * (1 / 120 - p2 / 252)))
-    digamma -= q * (0.5 + q * (1 / 12 - q2 * (1 / 120 - q2 / 252)))
-    trigamma = p2 * (0.5 + p * (1 / 6 - p2 / 30)) - q2 * (0.5 + q * (1 / 6 - q2 / 30))
-    value = (shape + k - 0.5) * growth + terms * (math.log(low) - 1) + stirling
+    digamma -= q * (0.5 + q * (1 / 12 - q2 * (1 / 120 - q2 * (1 / 252))))
+    trigamma = p2 * (0.5 + p * (1 / 6 - p2 / 30)) - q2 * (0.5 + q * (1 / 6 - q2 * (1 / 30)))
+    value = (shape + k - 0.5) * growth + terms * (log(low) - 1) + stirling
     return value, shape * (growth + digamma), shape * shape * (terms * p * q + trigamma)
 
 
@@ -169,27 +170,33 @@ def log_rising(x: float, t: float, k: int) -> float:
     return math.log(product) + (_deep_terms(x, t, k)[0] if k > _SHALLOW else 0.0)
 
 
-@kernel
-def _side(rows: Array, first: int, last: int, side: int, x: float, t: float) -> tuple[float, float, float]:
-    """S(x, k) summed over a block's cells, with the matching sums of y and y squared."""
+@vector_kernel
+def _deep_side(rows: Array, first: int, last: int, side: int, x: float, t: float) -> tuple[float, float, float]:
+    """`_deep_terms` summed over a block's cells."""
     value = y1 = y2 = 0.0
-    for i in range(first, last):
-        k, cells = rows[i, 0], rows[i, side]
-        if cells == 0:
-            continue
-        if k > _SHALLOW:
-            term, y, yy = _deep_terms(x, t, int64(k))
-        else:
-            factor = x + (k - 1) * t
-            term, y = math.log(factor), x / factor
-            yy = y * y
-        value += cells * term
-        y1 += cells * y
-        y2 += cells * yy
+    for i in range(np.uint64(first), np.uint64(last)):
+        cells = rows[np.uint64(side), i]
+        term, y, yy = _deep_terms(x, t, rows[0, i])
+        value, y1, y2 = value + cells * term, y1 + cells * y, y2 + cells * yy
     return value, y1, y2
 
 
-@kernel
+@inline_kernel
+def _side(rows: Array, first: int, last: int, side: int, x: float, t: float) -> tuple[float, float, float]:
+    """S(x, k) summed over a block's cells, with the matching sums of y and y squared."""
+    shallow = max(first, last - _SHALLOW)
+    value, y1, y2 = _deep_side(rows, first, shallow, side, x, t) if first < shallow else (0.0, 0.0, 0.0)
+    factor = x
+    for i in range(last - 1, shallow - 1, -1):
+        cells = rows[np.uint64(side), np.uint64(i)]
+        if cells == 0:
+            break
+        y = x / factor
+        value, y1, y2, factor = value + cells * math.log(factor), y1 + cells * y, y2 + cells * y * y, factor + t
+    return value, y1, y2
+
+
+@bare_kernel
 def derivatives(
     rows: Array, first: int, last: int, logit: float, t: float
 ) -> tuple[float, float, float, float, float, float]:

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from tremula.stats.betabinom import Likelihood, derivatives
-from tremula.stats.kernel import Array, in_threads, kernel
+from tremula.stats.kernel import Array, in_threads, inline_kernel, kernel
 
 MOST_LOGIT = 20.0
 MOST_THETA = 1e3
@@ -294,7 +294,7 @@ def _maximise(
             theta[block] = math.exp(own[i]) - by_theta[block, 0] if shares_ratio else shared[problem]
 
 
-@kernel
+@inline_kernel
 def _scaled(t: float, by_theta: Array, which: int) -> tuple[float, float, float]:
     """A dispersion and its bounds, on the scale on which it is optimised."""
     shift, least = by_theta[which, 0], by_theta[which, 1]
@@ -302,7 +302,7 @@ def _scaled(t: float, by_theta: Array, which: int) -> tuple[float, float, float]
     return math.log(within + shift), math.log(least + shift), math.log(MOST_THETA + shift)
 
 
-@kernel
+@inline_kernel
 def _penalty(t: float, depth: float, centre: float, precision: float) -> tuple[float, float, float]:
     """The adjustment log((1 + depth t) / (1 + t)) / 2 plus the log prior, with two derivatives in log t."""
     a, b = depth * t / (1 + depth * t), t / (1 + t)

@@ -8,28 +8,18 @@ import math
 import numpy as np
 
 from tremula.stats.kernel import Array, kernel
+from tremula.stats.logarithm import log
 
 _LOG_2 = math.log(2)
 _HALF_LOG_2_PI = math.log(2 * math.pi) / 2
-_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 # Adding this rounds a float to a whole number, which then stands in its last bits.
 _ROUNDER = 1.5 * 2.0**52
-_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 
 
 @kernel
 def logs(values: Array, out: Array) -> None:
-    """Logarithms of positive numbers: x = m 2^k, and log m = 2 atanh((m - 1) / (m + 1))."""
     for i in range(values.size):
-        bits = np.float64(values[i]).view(np.int64)
-        k = (bits - _ROOT_HALF_BITS) >> 52
-        m = np.int64(bits - (k << 52)).view(np.float64)
-        s = (m - 1) / (m + 1)
-        t = s * s
-        t2 = t * t
-        low, high = 2 + t * (2 / 3) + t2 * (2 / 5 + t * (2 / 7)), 2 / 9 + t * (2 / 11) + t2 * (2 / 13 + t * (2 / 15))
-        series = low + t2 * t2 * (high + t2 * t2 * (2 / 17))
-        out[i] = (np.int64(k + _ROUNDER_BITS).view(np.float64) - _ROUNDER) * _LOG_2 + s * series
+        out[i] = log(values[i])
 
 
 @kernel
