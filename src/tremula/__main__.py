@@ -1,6 +1,6 @@
 """``python -m tremula``."""
 
-from tremula.cli import main
+from tremula.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

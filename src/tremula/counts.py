@@ -107,12 +107,18 @@ def check_counts(counts: AnnData, source: str = "The AnnData") -> None:
 
 def check_values(reads: csr_array, cells: pd.Index, genes: pd.Index, source: str) -> None:
     """Raise at the first entry of a matrix of cells by genes that cannot be a count."""
-    if reads.nnz and not (reads.data.min() >= 0 and reads.data.max() <= MOST_READS):
+    values = unsigned(reads.data) if reads.dtype in (np.int32, np.int64) else reads.data
+    if reads.nnz and not (values.max() <= MOST_READS and (values.dtype.kind == "u" or values.min() >= 0)):
         first = int(np.argmin((reads.data >= 0) & (reads.data <= MOST_READS)))
         raise InputError(
             f"{source} has {describe_entry(reads, first, cells, genes)}. "
             f"Give raw counts from 0 to {MOST_READS:,}, not scaled or missing values."
         )
+
+
+def unsigned(values: np.ndarray) -> np.ndarray:
+    """Integers seen without their sign, so that one search for the largest finds a negative one too."""
+    return values.view(f"u{values.itemsize}")
 
 
 def describe_entry(reads: csr_array, entry: int, cells: pd.Index, genes: pd.Index) -> str:

@@ -48,13 +48,12 @@ def test_quiet_prints_only_what_needs_attention(experiment, tmp_path, capsys):
     assert printed.err.startswith("Attention:")
 
 
-def test_tables_alone_need_no_plotting_library(stored, tmp_path):
+def test_tables_alone_load_no_library_that_they_do_not_use(stored, tmp_path):
     script = "import sys; from tremula.cli import main; main(sys.argv[1:]); print(list(sys.modules))"
     arguments = ["analyze", stored, "--out", tmp_path, "--no-report"]
     printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
     assert "imbalanced" in printed
-    assert "'matplotlib'" not in printed
-    assert "'jinja2'" not in printed
+    assert not [name for name in ("matplotlib", "jinja2", "scipy.optimize", "scipy.stats") if f"'{name}'" in printed]
 
 
 class Terminal(io.StringIO):

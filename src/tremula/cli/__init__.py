@@ -1,5 +1,6 @@
 """The ``tremula`` command. A module here adds its ``COMMAND``, and imports nothing heavy until that runs."""
 
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -44,3 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (TremulaError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+
+
+def program() -> None:
+    """`main` as a whole process, in which searching the libraries' many objects for garbage is wasted time."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -10,7 +10,7 @@ from anndata import AnnData
 from anndata.abc import CSRDataset
 from scipy.sparse import csr_array
 
-from tremula.counts import ALLELES, check_values, record_of
+from tremula.counts import ALLELES, check_values, record_of, unsigned
 from tremula.errors import InputError
 from tremula.notes import note
 from tremula.progress import progress
@@ -64,7 +64,9 @@ def _read(layer: Any, rows: slice, name: str) -> csr_array:
     try:
         part = _stored_rows(layer, rows) if isinstance(layer, CSRDataset) else layer[rows]
         reads = _nonzero(part) if isinstance(part, np.ndarray) else csr_array(part)
-        reads.check_format()  # compiled code trusts these indices
+        # Compiled code trusts these indices. Read as unsigned, a negative one is the largest.
+        if (np.diff(reads.indptr) < 0).any() or unsigned(reads.indices).max(initial=0) >= reads.shape[1]:
+            raise ValueError("its sparse indices are out of order or range")
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"The layer {name!r} is damaged ({error}). Copy or make the file again.") from error
     return reads

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import betaln, softmax
 
 from tremula.stats.kernel import Array, kernel
@@ -208,6 +207,8 @@ def _leading(entries: Entries, residual: Array, n: int) -> Array:
         for rows in (entries.cell, entries.cluster)
     )
     # Adding the identity moves no eigenvector, and keeps the operator from vanishing where no cell has two genes.
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
     covariance = LinearOperator(
         (entries.n_features,) * 2, lambda v: v + by_cell.T @ (by_cell @ v) - by_gene.T @ (by_gene @ v), dtype=float
     )

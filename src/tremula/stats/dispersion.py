@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tremula.stats.betabinom import Likelihood
-from tremula.stats.kernel import Array
+from tremula.stats.kernel import Array, each, pieces
 from tremula.stats.mixture import memberships, normal_likelihood
 from tremula.stats.model import Fit, Model
 from tremula.stats.trend import SCATTER, Trend, fit_trend
@@ -62,9 +62,13 @@ def moderate(likelihood: Likelihood, starts: Array, expression: Array) -> Disper
     secant = deviance / np.maximum(away**2, 1e-4)
     precision = np.where(away > 0.1, secant, np.maximum(local, secant)) * (df > 0)
     deviation = np.sign(away) * np.sqrt(deviance / np.maximum(precision, 1e-9)) * (precision > 0)
-    member = memberships(normal_likelihood(deviation, precision, SCATTER)[0], trend.weights)
-    variance = np.tensordot((SCATTER**2).sum(1), member, 1) + np.minimum(trend.variance, 4) + _LEAST_PRIOR_SD**2
+    variance = np.minimum(trend.variance, 4) + _LEAST_PRIOR_SD**2
 
+    def add_scatter(genes: slice) -> None:
+        member = memberships(normal_likelihood(deviation[genes], precision[genes], SCATTER)[0], trend.weights)
+        variance[genes] += np.einsum("j,j...->...", (SCATTER**2).sum(1), member)
+
+    each(add_scatter, pieces(variance), threads=likelihood.threads)
     prior = np.log(trend.theta), 1 / variance
     shrunk = Model(likelihood, starts, "theta", prior=prior).fit(on_trend)
     return Dispersion(model, trend, prior, own, on_trend, shrunk, df)

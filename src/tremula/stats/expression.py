@@ -1,7 +1,6 @@
 """A change in total expression between two groups of samples, by quasi-likelihood (Lund et al., 2012)."""
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import digamma, fdtrc, polygamma, xlogy
 
 from tremula.stats.kernel import Array
@@ -69,6 +68,8 @@ def _moderate(scale: Array, df: Array) -> tuple[Array, Array]:
         return scale, df
     logs = np.log(np.maximum(scale, 1e-5 * max(np.median(scale), 1e-3))) - digamma(df / 2) + np.log(df / 2)
     spread = np.clip(logs.var(ddof=1) - polygamma(1, df / 2).mean(), polygamma(1, _MOST_PRIOR_DF / 2), 1e3)
+    from scipy.optimize import brentq
+
     half = brentq(lambda x: polygamma(1, x) - spread, 1e-2, _MOST_PRIOR_DF)
     prior = np.exp(logs.mean() + digamma(half) - np.log(half))
     return (df * scale + 2 * half * prior) / (df + 2 * half), df + 2 * half

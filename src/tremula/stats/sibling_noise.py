@@ -8,7 +8,6 @@ log-normal. Arrays are by SNP, time and sibling.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import chdtr, chdtri, logsumexp, softmax
 
 from tremula.stats.kernel import Array, kernel
@@ -89,6 +88,8 @@ def learn_noise(counts: list[tuple[Array, Array, Array]]) -> Noise:
 
 def _positive_solution(gram: Array, moment: Array) -> Array:
     root = np.linalg.cholesky(gram + np.diag(1e-6 * gram.diagonal() + 1e-12))
+    from scipy.optimize import nnls
+
     return np.asarray(nnls(root.T, np.linalg.solve(root, moment))[0])
 
 
