@@ -128,8 +128,9 @@ def describe_entry(reads: csr_array, entry: int, cells: pd.Index, genes: pd.Inde
 
 
 def record_of(counts: AnnData) -> dict[str, Any]:
-    """What tremula recorded about the counts, if it made them."""
-    return dict(counts.uns.get("tremula", {}))
+    """What tremula recorded about the counts, if it made them. R stores single values as arrays of one."""
+    record = counts.uns.get("tremula", {})
+    return {key: x.item() if isinstance(x, np.ndarray) and x.size == 1 else x for key, x in record.items()}
 
 
 def allele_names(counts: AnnData) -> tuple[str, str]:

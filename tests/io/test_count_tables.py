@@ -5,12 +5,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tremula as tr
+from tremula.io import lines
 from tremula.io.limits import LIMITS
-from tremula.io.scan import scan_counts
+from tremula.io.scan import scan_rows
 
 A1 = "gene,c1,c2\nNA,1,0\n1-Mar,2,3\n"
 TOTAL = "gene,c1,c2\nNA,5,0\n1-Mar,2,4\n"
@@ -184,19 +185,35 @@ def test_what_r_saves(file, rscript, alleles, tmp_path):
     assert tr.io.read_gene_list(tmp_path / "list.rds") == ["Peg3", "H19"]
 
 
-@given(
-    st.lists(st.sampled_from(["0"] * 12 + ["7", "120", " 3", '"4"', "5.0", "0.5", "", "x", '"', "1.00"]), min_size=1)
-)
-def test_the_compiled_scan_agrees_with_float_or_declines(fields):
-    line = np.frombuffer((",".join(fields) + ",").encode(), np.uint8)
-    columns, values = np.empty((2, len(fields)), np.int32)
-    found = scan_counts(line, ord(","), columns, values)
-    if set(fields) & {"0.5", "", "x", '"', "1.00"}:
-        assert found == -1
-    else:
-        expected = [(i, float(text.strip('"'))) for i, text in enumerate(fields) if text != "0"]
-        assert list(zip(columns[:found], values[:found], strict=True)) == expected
-        assert scan_counts(line, ord(","), columns[1:], values[1:]) == -1
+PLAIN = ["7", "120", " 3", '"4"', "5.0", "1.00", "0.000"]
+ODD = ["", "x", '"', "1.000", "-1", "1e3", "1234567890", "N", "0.12345678901234567890"]
+
+
+@given(st.lists(st.sampled_from(["0"] * 30 + PLAIN + ODD + ["0.3", "12.125", "NA"] * 2), min_size=1), st.booleans())
+@settings(max_examples=200)
+def test_the_compiled_scan_agrees_with_float_or_declines(fields, lenient):
+    line = np.frombuffer(f'"a,""b",{",".join(fields)}\n'.encode(), np.uint8)
+    rows, columns, values = np.zeros((1, 3), int), np.empty(len(line), np.int32), np.empty(len(line))
+    scanned = scan_rows(line, 0, ord(","), 1, len(fields), lenient, lenient, rows, columns, values)
+    if set(fields) & {*ODD, *(() if lenient else ("0.3", "12.125", "NA"))}:
+        assert scanned == (0, 0)
+        return
+    assert scanned == (1, len(line)) and rows[0, 1] == 8
+    expected = np.array([text.strip('"').replace("NA", "nan") for text in fields], float)
+    np.testing.assert_array_equal(columns[: rows[0, 2]], np.flatnonzero(expected))
+    np.testing.assert_array_equal(values[: rows[0, 2]], expected[expected != 0])
+    for width in (len(fields) - 1, len(fields) + 1):
+        assert scan_rows(line, 0, ord(","), 1, width, lenient, lenient, rows, columns, values) == (0, 0)
+
+
+@pytest.mark.parametrize("size", [1, 20, 2**18])
+def test_plain_and_odd_lines_may_be_cut_anywhere(file, monkeypatch, size):
+    monkeypatch.setattr(lines, "_BLOCK", size)
+    rows = [f"g{i},{i},1" if i % 7 else f'\n## x\n"g{i}",{i}e0,1\n,,' for i in range(60)]
+    text = "\n".join(["gene,c1,c2", *rows[:50], "Total,9,9", *rows[50:]])
+    counts = tr.io.read_tables(file("a1.csv", text), a2=file("a2.csv", text.replace(",1", ",2")))
+    assert counts.var_names.tolist() == [f"g{i}" for i in range(60)]
+    assert counts.layers["a1"].toarray().tolist() == [list(range(60)), [1] * 60]
 
 
 def test_a_dense_table_is_never_held_dense(file):

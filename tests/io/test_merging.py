@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import tremula as tr
-from tremula.io import merging
+from tremula.io import row_blocks
 
 
 def sample(a1, a2, genes, cell="AAAC-1", alleles=("B6", "CAST"), **obs):
@@ -46,7 +46,7 @@ def test_samples_that_do_not_fit(other, message):
 
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 def test_files_are_merged_a_block_at_a_time(tmp_path, command, monkeypatch, rng, suffix):
-    monkeypatch.setattr(merging, "_BLOCK_FIELDS", 12)
+    monkeypatch.setattr(row_blocks, "_BLOCK_ENTRIES", 12)
     reads, paths = rng.poisson(1, (2, 3, 7, 4)), [tmp_path / f"m1{suffix}", tmp_path / "m2.h5ad"]
     for (a1, a2, rest), path, genes in zip(reads, paths, ("abcd", "dcba"), strict=True):
         counts = tr.make_counts(a1, a2, total=a1 + a2 + rest, var=pd.DataFrame(index=list(genes)))

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from tremula.cli.options import Threads
 from tremula.cli.printing import Quiet, conclude, printing
 
 
-def export(counts: Path, /, *, out: Path, quiet: Quiet = False) -> None:
+def export(counts: Path, /, *, out: Path, threads: Threads = None, quiet: Quiet = False) -> None:
     """Write counts as MatrixMarket, with their names and annotations, for R and other tools.
 
     Parameters
@@ -18,7 +19,7 @@ def export(counts: Path, /, *, out: Path, quiet: Quiet = False) -> None:
     from tremula.pipelines.importing import export_counts
 
     with printing(quiet):
-        conclude(export_counts(counts, out), [], out)
+        conclude(export_counts(counts, out, threads), [], out)
 
 
 COMMAND = export

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import anndata
 import h5py
 import numpy as np
 from anndata import AnnData
 from scipy.sparse import csr_array
 
-from tremula.counts import repeated_names_allowed
+from tremula.io.store import write_anndata
 
 # Layers that have their entries in the same places, by name. They are stored with one copy of those places.
 Family = Mapping[str, csr_array]
@@ -18,8 +17,7 @@ Family = Mapping[str, csr_array]
 
 def write_in_chunks(annotations: AnnData, chunks: Iterable[Iterable[Family]], path: Path) -> None:
     """Write a ``.h5ad`` file of `annotations`, with sparse layers that come a few rows at a time."""
-    with repeated_names_allowed(), anndata.settings.override(allow_write_nullable_strings=True):
-        annotations.write_h5ad(path)
+    write_anndata(annotations, path)
     with h5py.File(path, "r+") as file:
         layers = file.require_group("layers")
         for families in chunks:

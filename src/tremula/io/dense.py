@@ -1,10 +1,11 @@
-"""A dense table of counts, read a line at a time so that only the counts above zero are ever held."""
+"""A dense table of counts, read a few lines at a time so that only the counts above zero are ever held."""
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from tremula.errors import InputError, listing
 from tremula.io.layout import heads_index, heads_names, is_total, plain
 from tremula.io.limits import check_shape
 from tremula.io.matrix import Matrix, named
-from tremula.io.scan import scan_counts
+from tremula.io.scan import scan_rows
 from tremula.io.tables import Table, open_table
 from tremula.io.values import MISSING, as_annotation, as_counts, is_number, standard_heading
 from tremula.notes import note
@@ -29,27 +30,35 @@ _COORDINATES = {"start", "end", "stop", "pos", "position", "strand"}
 _ALSO_NAMES = {"cell", "cells"}  # headings of names that a sample may be called too
 
 
+class _Rows(NamedTuple):
+    """Some rows' columns of labels; and the number, columns and values of their counts above zero."""
+
+    labels: Sequence[Sequence[str]]
+    sizes: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
 def read_dense(path: Path, *, fractional: bool = False, missing: bool = False) -> Matrix:
     """Read a table with genes in rows. Columns of text beside the counts become annotations of the genes."""
     with open_table(path) as table:
         labels, cells = _roles(path, table.header, _whole_rows(table))
         check_shape(path, 0, len(cells))
-        rows, ends, columns = [], [0], array("i")
+        described: list[tuple[str, list[str]]] = [(table.header[column], []) for column in labels]
+        sizes, columns = array("i"), array("i")
         values: array[Any] = array("i")
-        for texts, places, counts in _rows(table, labels, cells, fractional, missing):
-            if is_total(texts[0]):
-                note(f"The row {texts[0]!r} of {path.name} was left out.")
-                continue
-            if values.typecode == "i" and counts.dtype.kind == "f" and np.any(counts != np.floor(counts)):
+        for part in _rows(table, labels, cells, fractional, missing):
+            texts, lengths, places, counts = _without_totals(part, path)
+            if values.typecode == "i" and np.any(counts != np.floor(counts)):
                 values = array("d", values)
-            rows.append(texts)
-            columns.frombytes(places.astype(np.int32, copy=False).tobytes())
-            values.frombytes(counts.astype(values.typecode, copy=False).tobytes())
-            ends.append(len(columns))
-            check_shape(path, len(rows), 0, len(columns))
-    stored = np.frombuffer(values, values.typecode), np.frombuffer(columns, np.int32), np.array(ends, np.int32)
-    reads = csr_array(stored, (len(rows), len(cells))).T.tocsr()
-    described = [(table.header[column], [row[k] for row in rows]) for k, column in enumerate(labels)]
+            for (_, known), further in zip(described, texts, strict=True):
+                known += further
+            for store, more in ((sizes, lengths), (columns, places), (values, counts)):
+                store.frombytes(more.astype(store.typecode, copy=False).tobytes())
+            check_shape(path, len(sizes), 0, len(columns))
+    ends = np.cumsum([0, *sizes], dtype=np.int32)
+    stored = np.frombuffer(values, values.typecode), np.frombuffer(columns, np.int32), ends
+    reads = csr_array(stored, (len(sizes), len(cells))).T.tocsr()
     return _matrix(reads, [table.header[i] for i in cells], described, path)
 
 
@@ -116,7 +125,7 @@ def _roles(path: Path, header: list[str], sample: list[list[str]]) -> tuple[list
             row[column] not in MISSING for row in sample
         )
 
-    text = [i for i in range(len(header)) if holds_text(i)]
+    text = [i for i in range(len(header)) if not sample[0][i].isdecimal() and holds_text(i)]
     located = any(standard_heading(heading) in ("chrom", "scaffold") for heading in header[:20])
     known = [
         i
@@ -161,25 +170,41 @@ def _roles(path: Path, header: list[str], sample: list[list[str]]) -> tuple[list
     return [name, *sorted(beside - {name})], cells
 
 
-def _rows(
-    table: Table, labels: list[int], cells: list[int], fractional: bool, missing: bool
-) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-    """Yield each row's labels, and the places and values of its counts above zero."""
-    separator = table.separator
-    leading = re.compile(rf'(?: *"(?:[^"]|"")*"{separator}|[^"{separator}]*{separator}){{{len(labels)}}}')
-    places, values = np.empty(len(cells), np.int32), np.empty(len(cells), np.int32)
-    for line in table.lines:
-        if cells[0] == len(labels) and (start := leading.match(line)):
-            text = np.frombuffer((line[start.end() :].rstrip() + separator).encode(), np.uint8)
-            fields = table.split(start[0])
-            if (found := scan_counts(text, ord(separator), places, values)) >= 0 and all(fields[: len(labels)]):
-                yield [fields[i] for i in labels], places[:found], values[:found]
-                continue
-        fields = table.fit(table.split(line))
-        gene = fields[labels[0]]
+def _rows(table: Table, labels: list[int], cells: list[int], fractional: bool, missing: bool) -> Iterator[_Rows]:
+    """Runs of plain lines, from compiled code; and between them, each of the others from the general parser."""
+    layout = ord(table.separator), len(labels), len(cells), fractional, missing
+    for block in table.blocks:
+        raw, at = block.encode() + b"\n" * (block[-1:] != "\n"), 0
+        text, most = np.frombuffer(raw, np.uint8), len(raw) // 2 + 1
+        spans, places, values = np.empty((most // len(cells) + 1, 3), int), np.empty(most, np.int32), np.empty(most)
+        while at < len(raw):
+            n, at = scan_rows(text, at, *layout, spans, places, values) if cells[0] == len(labels) else (0, at)
+            if n:
+                starts, stops, ends = spans[:n].T.tolist()
+                leading = (raw[start:stop].decode() for start, stop in zip(starts, stops, strict=True))
+                texts, found = list(zip(*table.split_each(leading), strict=False)), slice(ends[-1])
+                yield _Rows([texts[i] for i in labels], np.diff(ends, prepend=0), places[found], values[found])
+            start, at = at, len(raw) if table.is_sheet else raw.find(b"\n", at) + 1 or len(raw)
+            for line in table.lines_in([raw[start:at].decode()]):
+                yield _general_row(table, table.fit(table.split(line)), labels, cells, fractional, missing)
 
-        def place(i: int, gene: str = gene) -> str:
-            return f"{table.path}, gene {gene!r}, cell {table.header[cells[i]]!r}"
 
-        counts = as_counts([fields[i] for i in cells], place, fractional=fractional, missing=missing)
-        yield [fields[i] for i in labels], np.flatnonzero(counts), counts[counts != 0]
+def _general_row(
+    table: Table, fields: list[str], labels: list[int], cells: list[int], fractional: bool, missing: bool
+) -> _Rows:
+    def place(i: int) -> str:
+        return f"{table.path}, gene {fields[labels[0]]!r}, cell {table.header[cells[i]]!r}"
+
+    counts = as_counts([fields[i] for i in cells], place, fractional=fractional, missing=missing)
+    places = np.flatnonzero(counts)
+    return _Rows([[fields[i]] for i in labels], np.array([len(places)]), places, counts[places])
+
+
+def _without_totals(rows: _Rows, path: Path) -> _Rows:
+    kept = [not is_total(name) for name in rows.labels[0]]
+    if all(kept):
+        return rows
+    note(f"The row {rows.labels[0][kept.index(False)]!r} of {path.name} was left out.")
+    entries = np.repeat(kept, rows.sizes)
+    labels = [list(compress(texts, kept)) for texts in rows.labels]
+    return _Rows(labels, rows.sizes[kept], rows.columns[entries], rows.values[entries])

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice, zip_longest
 
 # Headings of a column of names, and words that no gene or cell is called.
 _NAMES = re.compile(
@@ -17,12 +18,13 @@ _COUNTERS = re.compile(
     r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
+_PUNCTUATION = re.compile(r"[\s_.-]")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
 def plain(heading: str) -> str:
     """A heading without the case, spaces and punctuation in which two spellings of it differ."""
-    return re.sub(r"[\s_.-]", "", heading).casefold()
+    return _PUNCTUATION.sub("", heading).casefold()
 
 
 def heads_names(heading: str) -> bool:
@@ -48,7 +50,8 @@ def is_counter(name: str) -> bool:
 
 def is_total(name: str) -> bool:
     """Whether a name is what spreadsheets put beside a sum."""
-    return plain(name).rstrip(":") in ("total", "totals", "sum", "grandtotal")
+    lower = name.lower()
+    return ("total" in lower or "sum" in lower) and plain(name).rstrip(":") in ("total", "totals", "sum", "grandtotal")
 
 
 def names_separator(lines: Sequence[str], tabbed: bool) -> str:
@@ -83,10 +86,11 @@ def find_header(rows: Sequence[list[str]], width: int) -> int:
     In a narrow table they may name as many, and there a heading such as ``cell`` decides.
     """
     # Notes scribbled beside a table fill few rows, and have no heading.
-    full = {k for k in range(width) if 2 * sum(len(row) > k and bool(row[k]) for row in rows) > len(rows)}
+    columns = islice(zip_longest(*rows, fillvalue=""), width)
+    full = {k for k, column in enumerate(columns) if 2 * column.count("") < len(rows)}
     places = ({k for k, text in enumerate(row[:width]) if text} for row in rows)
     used = len(full | next((own for own in places if own >= full - {0}), set()))
-    filled = [sum(map(bool, row)) for row in rows]
+    filled = [len(row) - row.count("") for row in rows]
     wide = [i for i, row in enumerate(rows) if filled[i] >= used - 1 and len(row) >= width - 1] or [0]
     first = wide[0]
     if used <= 3 and not any(map(heads_names, rows[first][: None if filled[first] >= used else 1])):

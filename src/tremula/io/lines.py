@@ -5,7 +5,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +17,7 @@ from tremula.progress import progress
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 R_DATA = (".rds", ".rda", ".rdata")
+_BLOCK = 2**18  # characters
 
 
 def suffix_of(path: Path) -> str:
@@ -45,27 +46,38 @@ def unpacked(path: Path) -> Iterator[tuple[Any, BinaryIO]]:
 
 def lines_of(path: Path) -> Generator[str]:
     """Yield the lines of a text file; or the rows of a spreadsheet or an R table, separated by tabs."""
+    with closing(blocks_of(path)) as blocks:
+        for block in blocks:
+            yield from lines_in(block, suffix_of(path) in SPREADSHEETS)
+
+
+def blocks_of(path: Path) -> Generator[str]:
+    """Yield the text of `lines_of`, many whole lines at a time; that of a spreadsheet, a row at a time."""
     if suffix_of(path) in SPREADSHEETS:
         yield from _sheet_lines(path)
     elif suffix_of(path) in R_DATA:
         from tremula.io.r_data import r_text
 
-        yield from io.StringIO(r_text(path))
+        yield r_text(path)
     else:
-        yield from _text_lines(path)
+        yield from _text_blocks(path)
 
 
-def _text_lines(path: Path) -> Iterator[str]:
-    longest, unreported = LIMITS["characters in one line"], 0
+def lines_in(block: str, of_sheet: bool) -> list[str]:
+    """The lines of a block. A spreadsheet's row is one line, even if a field of it holds line breaks."""
+    return [block] if of_sheet else [line + "\n" for line in block.removesuffix("\n").split("\n")]
+
+
+def _text_blocks(path: Path) -> Iterator[str]:
+    longest = LIMITS["characters in one line"]
     with unpacked(path) as (content, file), progress(f"Reading {path.name}", path.stat().st_size) as reached:
         try:
             with io.TextIOWrapper(content, encoding="utf-8-sig") as text:
-                while line := text.readline(longest + 1):
-                    if (unreported := unreported + len(line)) > min(2**20, longest):
-                        check_size(path, "characters in one line", len(line))
-                        reached(file.tell() if file.seekable() else 0)
-                        unreported = 0
-                    yield line
+                while block := text.read(min(_BLOCK, longest)):
+                    block += text.readline(longest + 1)
+                    check_size(path, "characters in one line", len(block) - block.rfind("\n", 0, -1) - 1)
+                    reached(file.tell() if file.seekable() else 0)
+                    yield block
         except UnicodeDecodeError as error:
             raise InputError(
                 f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx; if it is compressed, end its name in .gz."

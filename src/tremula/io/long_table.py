@@ -13,7 +13,7 @@ from tremula.counts import ALLELES, Molecules
 from tremula.errors import InputError, listing
 from tremula.io.layout import is_counter, plain
 from tremula.io.matrix import Matrix, named, pair_up
-from tremula.io.names import joined
+from tremula.io.names import first_rows, joined
 from tremula.io.tables import open_table, read_frame
 from tremula.io.values import as_annotation, as_counts, note_lookalikes, standard_heading
 from tremula.notes import note
@@ -116,7 +116,7 @@ def names_of(frame: pd.DataFrame, columns: Sequence[str], separator: str, path: 
     for column in columns[:-1]:
         if not _constant(frame[column], names):
             codes = frame[column].cat.codes.to_numpy()
-            clash = names[int(np.argmax(codes != codes[first_rows(names)][names.codes]))]
+            clash = names[int(np.argmax(codes != codes[first_rows(names.codes)][names.codes]))]
             raise InputError(
                 f"{path} has different values of {listing(columns)} that all join into the name {clash!r}. "
                 f"Replace the {separator!r} in one of these columns."
@@ -158,24 +158,18 @@ def pivot(
     path: str | Path,
 ) -> list[Matrix]:
     """A matrix for each column of counts. Rows are never added up: a read that covers two SNPs would count twice."""
-    repeated = pd.Index(cells.codes.astype(np.int64) * len(genes.categories) + genes.codes).duplicated()
-    if repeated.any():
-        row = int(repeated.argmax())
-        raise InputError(
-            f"{path} has several rows for {genes[row]!r} in {cells[row]!r}. Adding them up could count a read twice. "
-            "Name the columns that tell them apart, such as the SNP or the sample, or remove the repeats."
-        )
     obs, var = named(cells.categories), named(genes.categories)
     matrices = []
     for column in columns:
         reads = csr_array((frame[column].to_numpy(), (cells.codes, genes.codes)), (len(obs), len(var)))
+        if reads.nnz < len(frame):  # zeros stay stored, so only repeats make it fewer
+            row = int(pd.DataFrame({0: cells.codes, 1: genes.codes}).duplicated().argmax())
+            raise InputError(
+                f"{path} has several rows for {genes[row]!r} in {cells[row]!r}. Adding them up could count a read "
+                "twice. Name the columns that tell them apart, such as the SNP or the sample, or remove the repeats."
+            )
         matrices.append(Matrix(reads, obs, var, f"{path} ({column})").checked(fractional=True))
     return matrices
-
-
-def first_rows(names: pd.Categorical) -> np.ndarray:
-    """The row in which each name first appears."""
-    return np.asarray(np.unique(names.codes, return_index=True)[1])
 
 
 def _holds_bases(column: pd.Series) -> bool:
@@ -184,11 +178,11 @@ def _holds_bases(column: pd.Series) -> bool:
 
 def _constant(column: pd.Series, names: pd.Categorical) -> bool:
     codes = column.cat.codes.to_numpy()
-    return np.array_equal(codes, codes[first_rows(names)][names.codes])
+    return np.array_equal(codes, codes[first_rows(names.codes)][names.codes])
 
 
 def _first_values(column: pd.Series, names: pd.Categorical) -> pd.api.extensions.ExtensionArray:
-    return as_annotation(column.iloc[first_rows(names)]).array
+    return as_annotation(column.iloc[first_rows(names.codes)]).array
 
 
 def _annotate(counts: AnnData, frame: pd.DataFrame, cells: pd.Categorical, genes: pd.Categorical, path: Path) -> None:

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from tremula.errors import InputError, listing
 from tremula.io.layout import heads_index, heads_names, names_separator
 from tremula.io.limits import check_shape
-from tremula.io.lines import lines_of, suffix_of, unpacked
+from tremula.io.lines import blocks_of, suffix_of, unpacked
 from tremula.io.matrix import Matrix, named
 from tremula.io.names import Kind
 from tremula.io.tables import Table
@@ -59,9 +59,9 @@ def read_entries(path: Path) -> coo_array:
 
 def read_names(path: Path, size: int, kind: Kind, matrix: Path) -> pd.DataFrame:
     """The names of a matrix's `size` genes or cells. A 10x feature file also gives symbols and feature types."""
-    with closing(lines_of(path)) as lines:
+    with closing(blocks_of(path)) as blocks:
         separator = partial(names_separator, tabbed=suffix_of(path) == ".tsv")
-        rows = list(Table(path, lines, headed=False, separator=separator).rows())
+        rows = list(Table(path, blocks, headed=False, separator=separator).rows())
     top = rows[0]
     over_index = len(top) < len(rows[-1]) or (len(top) > 1 and heads_index(top[0]))
     headed = len(rows) == size + 1 and (over_index or top[0] in ("x", "0", "V1") or heads_names(top[0]))

@@ -12,12 +12,11 @@ from scipy.sparse import csr_matrix, vstack
 
 from tremula.counts import ALLELES, allele_names, check_counts, make_counts, record_of
 from tremula.errors import InputError, listing
-from tremula.io.chunks import by_rows
 from tremula.io.limits import check_shape
 from tremula.io.matrix import named
+from tremula.io.row_blocks import matrices_of, n_entries, roomy, row_blocks, terms_of
 from tremula.notes import note
 
-_BLOCK_FIELDS = 2**25  # cells times genes
 _OF_A_SAMPLE = ("n_sites", "n_suspect_sites", "suspect")  # what counting saw; the largest value is kept
 
 
@@ -45,11 +44,11 @@ def merge(samples: Mapping[str, AnnData]) -> AnnData:
 
 
 def plan_merge(
-    samples: Mapping[str, AnnData], reopen: Callable[[str], AnnData] | None = None
+    samples: Mapping[str, AnnData], reopen: Callable[[str], Mapping[str, Any]] | None = None
 ) -> tuple[AnnData, dict[str, Iterator[csr_matrix]]]:
     """The merged COUNTS with empty matrices, and the rows of ``X`` and of each layer, a block at a time.
 
-    `reopen` gives a sample's counts, where `samples` hold only their annotations and the names of their layers.
+    `reopen` gives a sample's matrices, where `samples` hold only their annotations and the names of their layers.
     """
     if not samples:
         raise InputError("There is nothing to merge. Give at least one set of counts.")
@@ -64,15 +63,15 @@ def plan_merge(
 
     def blocks(layer: str) -> Iterator[csr_matrix]:
         def terms(name: str) -> list[Any]:
-            return _terms(reopen(name) if reopen else samples[name], _mirrored(layer) if turned[name] else layer)
+            matrices = reopen(name) if reopen else matrices_of(samples[name])
+            return terms_of(matrices, _mirrored(layer) if turned[name] else layer)
 
-        kinds, sizes = zip(*((term.dtype, _entries(term)) for name in samples for term in terms(name)), strict=True)
-        kind, index = _roomy(np.result_type(*set(kinds))), np.int32 if sum(sizes) < 2**31 else np.int64
+        kinds, sizes = zip(*((term.dtype, n_entries(term)) for name in samples for term in terms(name)), strict=True)
+        kind, index = roomy(np.result_type(*set(kinds))), np.int32 if sum(sizes) < 2**31 else np.int64
         for name, columns in zip(samples, places, strict=True):
-            for block in _row_blocks(terms(name)):
-                arrays = block.data.astype(kind), columns[block.indices], block.indptr.copy()
-                (moved := csr_matrix(arrays, (block.shape[0], len(var)))).sum_duplicates()
-                moved.eliminate_zeros()
+            for block in row_blocks(terms(name), f"The file for {name!r}"):
+                arrays = block.data.astype(kind, copy=False), columns[block.indices], block.indptr
+                (moved := csr_matrix(arrays, (block.shape[0], len(var)))).sort_indices()
                 moved.indices, moved.indptr = moved.indices.astype(index, copy=False), moved.indptr.astype(index)
                 yield moved
 
@@ -104,28 +103,6 @@ def plan_merge(
         else:
             note(f"The layer {layer!r} is not in every sample, and was left out.")
     return merged, {name: blocks(name) for name in names}
-
-
-def _terms(counts: AnnData, name: str) -> list[Any]:
-    """The matrices whose sum is a layer, or ``X``."""
-    if name in counts.layers:
-        return [counts.layers[name]]
-    return [counts.layers[allele] for allele in ALLELES] if counts.X is None else [counts.X]
-
-
-def _entries(matrix: Any) -> int:
-    return int(matrix.group["data"].shape[0] if hasattr(matrix, "group") else matrix.size)
-
-
-def _roomy(kind: Any) -> Any:
-    return np.promote_types(kind, np.int32) if kind.itemsize < 4 else kind
-
-
-def _row_blocks(terms: list[Any]) -> Iterator[csr_matrix]:
-    terms = [by_rows(term) for term in terms]
-    for start in range(0, terms[0].shape[0], size := max(_BLOCK_FIELDS // terms[0].shape[1], 1)):
-        first, *others = (csr_matrix(term[start : start + size]) for term in terms)
-        yield sum(others, first.astype(_roomy(first.dtype), copy=False))
 
 
 def _mirrored(name: str) -> str:

@@ -59,7 +59,17 @@ def locate(wanted: Sequence[str], found: Sequence[str], kind: Kind) -> np.ndarra
 
 def joined(frame: pd.DataFrame, separator: str) -> pd.Categorical:
     """One name for each row, made of its fields; the categories are in order of first appearance."""
-    codes = frame.groupby(list(frame.columns), sort=False, observed=True).ngroup().to_numpy()
-    first = frame.iloc[np.unique(codes, return_index=True)[1]]
-    again, names = pd.factorize(np.array([separator.join(row) for row in first.to_numpy(object)], object))
-    return pd.Categorical.from_codes(again[codes], names)
+    codes = np.zeros(len(frame), np.int64)
+    for _, column in frame.items():
+        own = column.astype("category").cat
+        codes = pd.factorize(codes * (len(own.categories) + 1) + own.codes.to_numpy())[0]
+    first = frame.iloc[first_rows(codes)]
+    again, names = pd.factorize(np.array(list(map(separator.join, first.to_numpy(object).tolist())), object))
+    return pd.Categorical.from_codes(again[codes], names, validate=False)
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """The row in which each code first appears. They run from 0 up, and none is left out."""
+    first = np.full(int(codes.max(initial=-1)) + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first

@@ -1,13 +1,15 @@
 """COUNTS on disk, as ``.h5ad`` or ``.zarr``."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 import anndata
 import h5py
+import numpy as np
+import pandas as pd
 import zarr
 from anndata import AnnData
 from anndata.io import read_elem, sparse_dataset, write_elem
@@ -41,7 +43,7 @@ def read(path: str | Path, *, backed: bool = False) -> AnnData:
     return counts
 
 
-def read_anndata(path: Path, *, backed: bool = False, with_total: bool = False) -> AnnData:
+def read_anndata(path: Path, *, backed: bool = False) -> AnnData:
     """Open any AnnData, whatever its layers."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
@@ -49,20 +51,33 @@ def read_anndata(path: Path, *, backed: bool = False, with_total: bool = False) 
         raise InputError(f"{path} is not .h5ad or .zarr. Give count tables with --a1, and --a2 or --total.")
     try:
         with repeated_names_allowed():
-            if backed:
-                # Layers are read once, from start to end, so HDF5's cache would only add a copy.
-                store = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path, "r", rdcc_nbytes=0)
-                return _open(store, with_total)
-            return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
-    except (OSError, KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as AnnData ({error}). Is the file complete?") from error
-
-
-def open_all(path: Path) -> AnnData:
-    """COUNTS left on disk, with ``X`` among the layers."""
-    counts = read_anndata(path, backed=True, with_total=True)
-    check_counts(counts, str(path))
+            if backed and not hasattr((store := _root(path))["obs"], "dtype"):  # before anndata 0.7, it is an array
+                return _open(store)
+            counts = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+    except MemoryError:
+        raise
+    except Exception as error:  # anndata's error for an unknown encoding has no public type
+        remedy = "Is the file complete, or from a newer anndata?"
+        raise InputError(f"{path} cannot be read as AnnData ({error}). {remedy}") from error
+    if counts.X is not None and (name := _name_of_x(counts.uns.get("X_name"), counts.layers)) != "X":
+        counts.layers[name], counts.X = counts.X, None
     return counts
+
+
+def open_matrices(path: Path) -> dict[str, Any]:
+    """The layers and ``X`` of COUNTS that `read` has accepted, left on disk."""
+    return _layers(_root(path), with_total=True)
+
+
+def _root(path: Path) -> Any:
+    # Layers are read once, from start to end, so HDF5's cache would only add a copy.
+    return zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path, "r", rdcc_nbytes=0)
+
+
+def _name_of_x(assay: Any, layers: Container[str]) -> str:
+    """zellkonverter stores the first assay as ``X``, and its name in ``uns``. That may be one allele's counts."""
+    name = "".join(map(str, np.ravel(assay)))
+    return name if name in ALLELES and name not in layers else "X"
 
 
 def total_of(counts: AnnData) -> Any:
@@ -75,13 +90,14 @@ def total_of(counts: AnnData) -> Any:
 
 def _layers(store: Any, with_total: bool) -> dict[str, Any]:
     stored = {name: store["layers"][name] for name in store.get("layers", {})}
-    if with_total and "X" in store and store["X"].attrs.get("encoding-type") != "null":
-        stored["X"] = store["X"]
+    if "X" in store and store["X"].attrs.get("encoding-type") != "null":
+        name = _name_of_x(read_elem(store["uns/X_name"]) if "uns/X_name" in store else None, stored)
+        stored |= {name: store["X"]} if with_total or name != "X" else {}
     return {name: stored[name] if hasattr(stored[name], "dtype") else sparse_dataset(stored[name]) for name in stored}
 
 
-def _open(store: Any, with_total: bool) -> AnnData:
-    layers = _layers(store, with_total)
+def _open(store: Any) -> AnnData:
+    layers = _layers(store, with_total=False)
     record = {"tremula": read_elem(store["uns/tremula"])} if "uns/tremula" in store else {}
     return AnnData(obs=read_elem(store["obs"]), var=read_elem(store["var"]), layers=layers, uns=record)
 
@@ -111,15 +127,32 @@ def write(counts: AnnData, path: str | Path, *, blocks: Mapping[str, Iterable[An
         clash = names.str.lower().duplicated() & (path.suffix.lower() == ".zarr")
         if len(unfit := names[clash | names.isin(["_index", ".", ".."])]):
             raise InputError(f"{path.suffix} cannot store an annotation called {unfit[0]!r}. Rename that column.")
-    with (
-        staged(path) as draft,
-        _without_format_advice(),
-        repeated_names_allowed(),
-        anndata.settings.override(allow_write_nullable_strings=True),
-    ):
-        (counts.write_zarr if path.suffix.lower() == ".zarr" else counts.write_h5ad)(draft)
+    with staged(path) as draft:
+        write_anndata(counts, draft)
         if blocks:
             _stream(draft, blocks)
+
+
+def write_anndata(data: AnnData, path: Path) -> None:
+    """Store any AnnData, with its text in the encodings that R's readers and anndata before 0.11 know too."""
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        with _without_format_advice(), repeated_names_allowed():
+            (data.write_zarr if path.suffix.lower() == ".zarr" else data.write_h5ad)(path)
+        with opened(path, "r+") as store:
+            for axis in ("obs", "var"):
+                for name in list(store[axis]):
+                    _as_plain_text(store[axis], name)
+
+
+def _as_plain_text(group: Any, name: str) -> None:
+    """Store pandas' nullable strings again: as an array if none is missing, and otherwise as categories."""
+    encoding = group[name].attrs.get("encoding-type")
+    if encoding == "categorical":
+        _as_plain_text(group[name], "categories")
+    elif encoding == "nullable-string-array":
+        texts = np.asarray(read_elem(group[name]), object)
+        write_elem(group, name, pd.Categorical(texts) if pd.isna(texts).any() else texts)
+        _as_plain_text(group, name)
 
 
 def _stream(path: Path, matrices: Mapping[str, Iterable[Any]]) -> None:

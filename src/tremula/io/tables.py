@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, filterfalse, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,14 @@ import pandas as pd
 from tremula.errors import InputError, listing
 from tremula.io.layout import commonest, find_header, heads_names, is_total, plain, separator_of
 from tremula.io.limits import check_size
-from tremula.io.lines import R_DATA, SPREADSHEETS, lines_of, suffix_of
+from tremula.io.lines import R_DATA, SPREADSHEETS, blocks_of, lines_in, suffix_of
+from tremula.io.plain_rows import as_categories, encoded, plain_columns
 from tremula.io.values import is_number
 from tremula.notes import note
 
 _HEAD_LINES = 40
 _BATCH_FIELDS = 2**16
+_BATCH_CHARACTERS = 2**24
 # Blank rows, a VCF's preamble, code fences, and the line that tells Excel the separator.
 _NO_DATA = re.compile(r'[\s,;"]*$|##|```|"?sep=')
 
@@ -32,21 +35,23 @@ class Table:
         The heading of each column. It is empty above R's row names.
     sample
         The first rows below the header.
-    lines
-        All lines below the header, as yet unsplit.
+    blocks
+        All text below the header, in pieces of whole lines.
     """
 
     def __init__(
         self,
         path: Path,
-        lines: Iterable[str],
+        blocks: Iterable[str],
         columns: Sequence[str] = (),
         headed: bool = True,
         separator: Callable[[Sequence[str]], str] = separator_of,
     ) -> None:
-        self.path = path
-        rest = filterfalse(_NO_DATA.match, lines)
-        head = list(islice(rest, _HEAD_LINES))
+        self.path, self.is_sheet, rest = path, suffix_of(path) in SPREADSHEETS, iter(blocks)
+        lines: list[str] = []
+        while len(lines) < _HEAD_LINES and (block := next(rest, None)) is not None:
+            lines += self.lines_in([block])
+        head = lines[:_HEAD_LINES]
         if not head:
             raise InputError(f"{path} is empty. Check the step that wrote it.")
         self.separator = "\t" if suffix_of(path) in SPREADSHEETS + R_DATA else separator(head)
@@ -55,7 +60,11 @@ class Table:
         self._margin = 0
         start = self._read_header(rows, columns) if headed else 0
         self.sample = rows[start:]
-        self.lines: Iterator[str] = chain(head[start:], rest)
+        self.blocks: Iterator[str] = chain(lines[start:] if self.is_sheet else ["".join(lines[start:])], rest)
+
+    def lines_in(self, blocks: Iterable[str]) -> Iterator[str]:
+        """The lines that hold data."""
+        return filterfalse(_NO_DATA.match, chain.from_iterable(lines_in(block, self.is_sheet) for block in blocks))
 
     def _read_header(self, rows: list[list[str]], columns: Sequence[str]) -> int:
         width = commonest([len(row) for row in rows])
@@ -75,7 +84,7 @@ class Table:
                     f"{self.path} has a header one field short, and an empty last column, so either could be the "
                     "column without a heading. Give every column a heading."
                 )
-        if suffix_of(self.path) in SPREADSHEETS:  # fields cannot slip there, so what has no heading is a remark
+        if self.is_sheet:  # fields cannot slip there, so what has no heading is a remark
             self._margin = len(self.header)
         while not self.header[-1] and not any(any(row[len(self.header) - 1 :]) for row in below):
             self.header.pop()
@@ -91,11 +100,15 @@ class Table:
 
     def split(self, line: str) -> list[str]:
         """The fields of one line, without quotes or surrounding spaces."""
-        return [field.strip() for field in next(self._parse([line], strict=False))]
+        return next(self.split_each([line]))
+
+    def split_each(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        """The same for many lines, of which a quoted field may span several."""
+        return (list(map(str.strip, row)) for row in self._parse(lines, strict))
 
     def rows(self) -> Iterator[list[str]]:
         """The fields of each row, however many. A quoted field may span lines."""
-        return ([field.strip() for field in row] for row in self._parse(self.lines, strict=True))
+        return self.split_each(self.lines_in(self.blocks), strict=True)
 
     def fit(self, row: list[str]) -> list[str]:
         """A row with one field for each heading."""
@@ -122,30 +135,50 @@ class Table:
         """The rows as categories of text: all columns, or `columns` under the names given."""
         names = self.header if columns is None else list(dict.fromkeys(columns))
         places = range(len(names)) if columns is None else [self.position(name) for name in names]
-        known: list[dict[str, int]] = [{} for _ in places]
-        codes: list[list[np.ndarray]] = [[] for _ in places]
-        rows, width, size, last = self._parse(self.lines, strict=True), len(self.header), 0, [""]
-        while batch := list(islice(rows, 1 + _BATCH_FIELDS // width)):
-            check_size(self.path, "rows", size := size + len(batch))
-            if set(map(len, batch)) != {width}:
-                batch = list(map(self.fit, batch))
-            fields, last = np.array(batch, object), batch[-1]
-            for place, seen, parts in zip(places, known, codes, strict=True):
-                inverse, texts = pd.factorize(fields[:, place])
-                parts.append(np.array([seen.setdefault(text.strip(), len(seen)) for text in texts], np.int32)[inverse])
-        data = [pd.Categorical.from_codes(np.concatenate(c), list(k)) for c, k in zip(codes, known, strict=True)]
+        parts, size, last = [], 0, [""]
+        for count, part, last in self._columns(places):  # noqa: B007
+            check_size(self.path, "rows", size := size + count)
+            parts.append(part)
+        data = [as_categories(column) for column in zip(*parts, strict=True)]
         unlabelled = all(is_total(text) or is_number(text) or not text.strip(" -") for text in last)
         if size > 1 and is_total(last[0]) and unlabelled and (not all(last) or np.sum(data[0] == data[0][-1]) == 1):
             note(f"The last row of {self.path.name}, {last[0]!r}, was left out.")
             data = [column[:-1].remove_unused_categories() for column in data]
         return pd.DataFrame(dict(enumerate(data))).set_axis(names, axis=1)
 
+    def _columns(self, places: Sequence[int]) -> Iterator[tuple[int, list[Any], list[str]]]:
+        """For one batch of rows after another: their number, their columns at `places`, and the last row."""
+        width = len(self.header)
+        for blocks in self._batches():
+            text = "".join(blocks)
+            if found := plain_columns(text, self.separator, places, width, max(width, len(self.sample[0]))):
+                text = text.rstrip("\r\n")
+                yield len(found[0]), found, self.fit(self.split(text[text.rfind("\n") + 1 :]))
+                continue
+            rows = self._parse(self.lines_in(blocks), strict=True)
+            while batch := list(islice(rows, 1 + _BATCH_FIELDS // width)):
+                if set(map(len, batch)) != {width}:
+                    batch = list(map(self.fit, batch))
+                fields = np.array(batch, object)
+                yield len(batch), [encoded(fields[:, place]) for place in places], batch[-1]
+
+    def _batches(self) -> Iterator[list[str]]:
+        """Runs of blocks, which do not end within quotes."""
+        blocks, size, quotes = [], 0, 0
+        for block in self.blocks:
+            blocks.append(block)
+            size, quotes = size + len(block), quotes + ('"' in block and block.count('"'))
+            if size >= _BATCH_CHARACTERS and quotes % 2 == 0:
+                yield blocks
+                blocks, size = [], 0
+        yield blocks
+
 
 @contextmanager
 def open_table(path: str | Path, columns: Sequence[str] = (), *, headed: bool = True) -> Iterator[Table]:
     """Open delimited text, a spreadsheet or an R data frame. `columns` are headings that mark the header."""
-    with closing(lines_of(Path(path))) as lines:
-        yield Table(Path(path), lines, columns, headed)
+    with closing(blocks_of(Path(path))) as blocks:
+        yield Table(Path(path), blocks, columns, headed)
 
 
 def read_frame(path: str | Path, columns: Sequence[str] | None = None) -> pd.DataFrame:

@@ -7,6 +7,8 @@ from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from natsort import natsorted
 
 from tremula.counts import MOST_READS
@@ -17,6 +19,7 @@ from tremula.notes import note
 MISSING = ("", "NA", "NaN", "N/A", "n/a", "#N/A")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}([.,\s'][0-9]{3})+")
+_USUAL = {False: r"^[0-9]{1,9}$", True: r"^[0-9]{1,9}(\.[0-9]*[1-9][0-9]*)?$"}  # counts, without and with fractions
 _PADDED = re.compile(r"\+|-?0[0-9]")
 _MOST_GROUPS = 2000  # a column with more labels than this holds names, whose order does not matter
 _MOST_LABELS = 50  # a column with more distinct decimals than this holds measurements
@@ -50,8 +53,10 @@ def as_counts(
     """
     codes, distinct = pd.factorize(np.array(texts, object))
     values = np.empty(len(distinct))
-    bare = any(text.isdigit() for text in distinct)
-    for i, text in enumerate(distinct):
+    usual = np.asarray(pc.match_substring_regex(pa.array(distinct, pa.string()), _USUAL[fractional]))
+    values[usual] = distinct[usual].astype(float)
+    bare = not usual.all() and any(text.isdigit() for text in distinct)
+    for i, text in zip(np.flatnonzero(~usual), distinct[~usual], strict=True):
         value = float(text.replace(",", ".")) if is_number(text) else np.nan
         if text in MISSING:
             fault = "" if missing else "is missing. Write 0 where nothing was counted"

@@ -8,10 +8,11 @@ from typing import Any
 from anndata import AnnData
 
 from tremula import io
-from tremula.counts import allele_names
+from tremula.counts import ALLELES, allele_names, record_of
 from tremula.errors import InputError
 from tremula.io.lines import check_file
 from tremula.io.replacing import check_destination, write_output
+from tremula.io.row_blocks import row_blocks
 from tremula.pipelines.load import check_labels, label
 from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Labels, SnpStoring, Storing
@@ -53,18 +54,19 @@ def set_record(counts: AnnData, storing: Storing, command: str) -> None:
         record.pop("individual", None)
 
 
-def export_counts(path: Path, out: Path) -> list[str]:
+def export_counts(path: Path, out: Path, threads: int | None) -> list[str]:
     """Write stored COUNTS as MatrixMarket. Return a summary."""
-    counts = io.read(path)
-    io.write_matrix_market(counts, out, inputs=[path])
-    return summary(counts)[:1]
+    counts = io.read(path, backed=True)
+    io.write_matrix_market(counts, out, inputs=[path], threads=threads)
+    layers = (row_blocks([counts.layers[name]], str(path)) for name in ALLELES)
+    return summary(counts, [sum(block.data.sum(dtype=float) for block in blocks) for blocks in layers])[:1]
 
 
 def summary(counts: AnnData, sums: Sequence[float] = ()) -> list[str]:
     """What was counted, and what a1 means. `sums` are those of a1 and a2, if their layers are not at hand."""
-    (a1, a2), record = allele_names(counts), counts.uns.get("tremula", {})
+    (a1, a2), record = allele_names(counts), record_of(counts)
     first, second = map(round, sums or [float(counts.layers[name].sum(dtype=float)) for name in ("a1", "a2")])
-    molecules = {"umis": "UMIs", "reads": "reads"}.get(record.get("molecules"), "counts")
+    molecules = {"umis": "UMIs", "reads": "reads"}.get(record.get("molecules", ""), "counts")
     samples = f" in {counts.obs['sample'].nunique():,} sample(s)" if "sample" in counts.obs else ""
     phase = {
         (True, True): "the same haplotype in every gene and sample",

@@ -12,7 +12,7 @@ from tremula.counts import ALLELES, repeated_names_allowed
 from tremula.errors import InputError, listing
 from tremula.io.merging import plan_merge
 from tremula.io.replacing import check_destination, write_output
-from tremula.io.store import open_all
+from tremula.io.store import open_matrices, read
 from tremula.io.tables import open_table
 from tremula.io.tools.files import as_paths, sample_names
 from tremula.io.values import as_annotation
@@ -46,7 +46,7 @@ def merge_files(
     check_labels(storing)
     with run.stage("merging"):
         named = dict(zip(samples or sample_names(paths), paths, strict=True))
-        parts = {name: _outline(open_all(path)) for name, path in named.items()}
+        parts = {name: _outline(read(path, backed=True)) for name, path in named.items()}
         for name, counts in parts.items():
             if libraries is not None:
                 _describe(counts, libraries[libraries["counts"] == named[name]], prefix=len(libraries) > 1)
@@ -54,7 +54,7 @@ def merge_files(
                 if counts.obs["sample"].nunique() > 1:
                     raise InputError(f"The file for {name!r} already holds several samples. Leave out --samples.")
                 del counts.obs["sample"]
-        merged, layers = plan_merge(parts, lambda name: open_all(named[name]))
+        merged, layers = plan_merge(parts, lambda name: open_matrices(named[name]))
         label(merged, storing)
         set_record(merged, storing, command)
         sums = [0.0, 0.0]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from tremula.io.long_table import first_rows, names_of, pivot, read_stack
+from tremula.io.long_table import names_of, pivot, read_stack
+from tremula.io.names import first_rows
 from tremula.io.sites import as_positions, site_counts, site_table
 from tremula.io.tools.files import Paths, as_paths, sample_names
 from tremula.io.vcf.genotypes import read_genotypes
@@ -44,7 +45,7 @@ def read_asereadcounter(
     written = frame["position"].cat
     frame["position"] = pd.Categorical(as_positions(list(written.categories), source).astype(str)[written.codes])
     sites = names_of(frame, list(_SITE.values()), ":", source)
-    var = site_table({name: frame[column].iloc[first_rows(sites)] for name, column in _SITE.items()}, source)
+    var = site_table({name: frame[column].iloc[first_rows(sites.codes)] for name, column in _SITE.items()}, source)
     ref, alt = (replace(matrix, var=var) for matrix in pivot(frame, cells, sites, _COUNTS, source))
     note("The counts are by SNP. Do not add up a gene's SNPs: a read that covers two would count twice.")
     genotypes = read_genotypes(vcf, ref, vcf_sample, parents)

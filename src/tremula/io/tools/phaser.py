@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from tremula.errors import InputError
 from tremula.io.layout import plain
-from tremula.io.long_table import first_rows, names_of, pivot, read_stack
+from tremula.io.long_table import names_of, pivot, read_stack
 from tremula.io.matrix import named, pair_up
+from tremula.io.names import first_rows
 from tremula.io.tools.files import Paths, as_paths, sample_names
 from tremula.notes import note
 
@@ -42,7 +43,7 @@ def read_phaser(tables: Paths, *, phased_only: bool = False) -> AnnData:
         frame["individual"] = pd.Categorical.from_codes(frame["file"], sample_names(paths))
         if frame.groupby("bam", observed=True)["file"].nunique().max() > 1:
             cells = names_of(frame, ["individual", "bam"], "_", source)
-    flags = frame["gw_phased"].astype(str).map(lambda text: plain(text.removesuffix(".0")))
+    flags = frame["gw_phased"].map(lambda text: plain(text.removesuffix(".0")))
     if len(odd := flags[~flags.isin(["0", "1", "nan", "na", ""])]):
         raise InputError(f"{source} has {odd.iloc[0]!r} for gw_phased, where phASER writes 0 or 1. Correct it.")
     unphased = (flags != "1") & (frame["aCount"] + frame["bCount"] > 0)
@@ -53,7 +54,7 @@ def read_phaser(tables: Paths, *, phased_only: bool = False) -> AnnData:
             f"{unphased.sum():,} rows have no genome-wide phase, so their A and B do not compare across genes. "
             + ("Their counts were left out." if phased_only else "--phased-only leaves out their counts.")
         )
-    features = frame.iloc[first_rows(genes)]
+    features = frame.iloc[first_rows(genes.codes)]
     var = named(features["name"]).assign(
         chrom=features["contig"].array, phased=~np.isin(np.arange(len(features)), genes.codes[unphased])
     )
@@ -70,7 +71,7 @@ def read_phaser(tables: Paths, *, phased_only: bool = False) -> AnnData:
         command="tremula.io.read_phaser",
     )
     if len(paths) > 1:
-        counts.obs["sample"] = frame["individual"].iloc[first_rows(cells)].array
+        counts.obs["sample"] = frame["individual"].iloc[first_rows(cells.codes)].array
     else:
         counts.uns["tremula"]["individual"] = str(paths[0].resolve())
     return counts
