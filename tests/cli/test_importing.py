@@ -42,7 +42,7 @@ def _files(tmp_path, monkeypatch):
         "tables --a1 a1.csv --a2 a2.csv",
         "long long.csv --cell donor day --gene gene --a1 x --a2 y",
         "cellranger . --alleles B6 CAST",
-        "cellsnp .",
+        "cellsnp . --threads 1",
         "vartrix --ref ref.mtx --alt alt.mtx --barcodes two.txt --variants cellSNP.base.vcf",
         "asereadcounter ase.csv",
         "phaser phaser.csv",
@@ -60,7 +60,7 @@ def test_each_format_is_stored_with_its_command(command, arguments):
 @pytest.mark.filterwarnings("error")
 def test_import_merge_and_export(command, tmp_path):
     tables = ["import", "tables", "--a1", "a1.csv", "--a2", "a2.csv", "--alleles", "B6", "CAST", "--molecules", "umis"]
-    assert command(*tables, "--out", "m1.h5ad", "--quiet") == ""
+    assert command(*tables, "--out", "m1.h5ad", "--threads", 1, "--quiet") == ""
     command(*tables, "--out", "m2.zarr", "--unphased")
     (tmp_path / "mice.csv").write_text("sample,sex\nold,F\nyoung,M\n")
     command("merge", "m1.h5ad", "m2.zarr", "--samples", "young", "old", "--cells", "mice.csv", "--out", "all.zarr")

@@ -9,7 +9,7 @@ from tremula.io.outputs import result_folder, staged, write_table
 
 
 def write(out, *names, text="new", inputs=()):
-    with result_folder(out, dict, inputs) as folder:
+    with result_folder(out, dict, inputs, command="test") as folder:
         for name in names:
             (folder / name).write_text(text)
 
@@ -64,7 +64,7 @@ def test_a_record_cannot_claim_files_outside_its_folder(tmp_path):
     assert (tmp_path / "a.tsv").exists()
 
 
-@pytest.mark.parametrize("output", [staged, lambda path: result_folder(path, dict)])
+@pytest.mark.parametrize("output", [staged, lambda path: result_folder(path, dict, command="test")])
 def test_an_error_leaves_no_folder(tmp_path, output):
     with pytest.raises(KeyboardInterrupt), output(tmp_path / "new" / "out"):
         raise KeyboardInterrupt

@@ -9,6 +9,7 @@ import pysam
 import pytest
 
 import tremula as tr
+from tremula.io.outputs import check_folder
 from tremula.io.store import in_memory, total_of
 from tremula.reads.origin.model import Model
 
@@ -53,6 +54,7 @@ def test_reference(stored, tmp_path):
     header = "@SQ\tSN:1_a1\tLN:15000\n@SQ\tSN:1_a2\tLN:14998\n"
     (sam := tmp_path / "one.sam").write_text(f"{header}r\t0\t1_a2\t{start}\t255\t30M\t*\t0\t0\t{bases}\t*\tNH:i:1\n")
     counts = tr.reads.count(sam, reference=stored / "reference", strand="none")
+    check_folder(stored / "reference", ["genome.fa"], command="genome")  # it may be built again
     assert (counts.var_names.tolist(), counts.X.sum(), counts.layers["a1"].sum()) == (["gene1"], 1, 0)
 
 

@@ -10,7 +10,7 @@ from pkgutil import iter_modules
 from cyclopts import App, Parameter
 
 from tremula import __version__
-from tremula.cli.storing import command_line
+from tremula.cli.printing import command_line
 from tremula.errors import TremulaError
 
 app = App(

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    Quiet,
+)
+from tremula.cli.printing import conclude, working
 from tremula.reads.aligners.options import Aligning
 
 
@@ -18,10 +21,8 @@ def align(*, options: Annotated[Aligning, Parameter(name="*")] = Aligning(), out
         The BAM to write. For x.bam, the preset two-reference writes x.a1.bam and x.a2.bam.
     """
     from tremula.pipelines import align as pipeline
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet) as run:
         if options.index_only:
             conclude([], run.notes, pipeline.build_index(options, out, run)[-1])
         else:

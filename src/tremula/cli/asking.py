@@ -1,23 +1,15 @@
-"""What the commands under ``xci`` and ``siblings`` share."""
+"""What the commands that answer with a folder of tables share."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
-from tremula.cli.printing import conclude, printing
+from tremula.cli.printing import conclude, working
+from tremula.errors import InputError
 from tremula.pipelines.sources import Sources
 
 if TYPE_CHECKING:
     from tremula.pipelines.questions import Question
-
-Counts = Annotated[
-    Path | None, Parameter(help="A .h5ad or .zarr file with the layers a1 and a2. Or give tables, with --a1.")
-]
-Out = Annotated[Path, Parameter(help="Folder for the tables and the report.")]
-NoReport = Annotated[bool, Parameter(help="Write the tables only.")]
-Input = Annotated[Sources, Parameter(name="*", group="Input")]
-OPTIONS = Parameter(name="*", group="Analysis")
 
 
 def ask(
@@ -27,12 +19,20 @@ def ask(
     no_report: bool,
     quiet: bool,
     counts: tuple[Path | None, Sources] | None = None,
+    threads: int | None = None,
 ) -> None:
     """Answer a question into a folder, and print the findings."""
     from tremula.pipelines.results import REPORT
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet, threads) as run:
         findings = question.answer(settings, out, run, counts, report=not no_report)
         conclude(findings, run.notes, out if no_report else out / REPORT)
+
+
+def chosen_block(block: str | None, join: Sequence[Path] | None) -> tuple[int, int] | None:
+    """The I and N of ``--block``, if a command is split that way."""
+    from tremula.io.blocks import parse_block
+
+    if block and join:
+        raise InputError("Give either --block, to do a part, or --join, once all blocks are done.")
+    return None if block is None else parse_block(block)

@@ -6,8 +6,16 @@ from typing import Annotated
 
 from cyclopts import App
 
-from tremula.cli.asking import OPTIONS, Counts, Input, NoReport, Out, ask
-from tremula.cli.printing import Quiet
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Counts,
+    Folder,
+    Input,
+    NoReport,
+    Quiet,
+    Threads,
+)
 from tremula.pipelines.sources import Sources
 from tremula.settings.followup import ExpressionSettings
 
@@ -28,7 +36,16 @@ class _Dispersion:
 
 
 @COMMAND.command
-def bulk(cells: Path, bulk: Path, /, *, out: Out, no_report: NoReport = False, quiet: Quiet = False) -> None:
+def bulk(
+    cells: Path,
+    bulk: Path,
+    /,
+    *,
+    out: Folder,
+    no_report: NoReport = False,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
     """Compare the calls, ratios and dispersions of single cells with those of bulk data or a pseudobulk.
 
     Parameters
@@ -40,7 +57,8 @@ def bulk(cells: Path, bulk: Path, /, *, out: Out, no_report: NoReport = False, q
     """
     from tremula.pipelines.followup import BULK
 
-    ask(BULK, _Bulk(*(_table(path, "imbalance.tsv") for path in (cells, bulk))), out, no_report, quiet)
+    request = _Bulk(*(_table(path, "imbalance.tsv") for path in (cells, bulk)))
+    ask(BULK, request, out, no_report, quiet, threads=threads)
 
 
 @COMMAND.command
@@ -48,7 +66,7 @@ def expression(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -66,9 +84,10 @@ def dispersion(
     /,
     *,
     gene_set: Path,
-    out: Out,
+    out: Folder,
     coverage: Path | None = None,
     no_report: NoReport = False,
+    threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """Compare the dispersion of a gene set with that of genes matched on expression and number of cells.
@@ -84,7 +103,8 @@ def dispersion(
     """
     from tremula.pipelines.followup import DISPERSION
 
-    ask(DISPERSION, _Dispersion(_table(result, "variance.tsv"), gene_set, coverage), out, no_report, quiet)
+    request = _Dispersion(_table(result, "variance.tsv"), gene_set, coverage)
+    ask(DISPERSION, request, out, no_report, quiet, threads=threads)
 
 
 def _table(path: Path, name: str) -> Path:

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    Quiet,
+)
+from tremula.cli.printing import conclude, working
 
 
 def demo(*, out: Path, reads: bool = False, seed: int = 0, threads: int | None = None, quiet: Quiet = False) -> None:
@@ -21,14 +24,13 @@ def demo(*, out: Path, reads: bool = False, seed: int = 0, threads: int | None =
     """
     from tremula.pipelines.analyze import run_analysis
     from tremula.pipelines.results import REPORT, check_output
-    from tremula.pipelines.run import Run
     from tremula.settings import Settings
     from tremula.sim import experiment
 
     settings = Settings(by="cell_type", seed=seed, threads=threads)
     check_output(out, settings)
-    with printing(quiet):
-        run = Run({"counts": "simulated"})
+    with working(quiet) as run:
+        run.inputs["counts"] = "simulated"
         if reads:
             from tremula.pipelines.demo import counts_from_reads
 

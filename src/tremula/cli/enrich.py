@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from tremula.cli.asking import OPTIONS, NoReport, Out, ask
-from tremula.cli.printing import Quiet
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Folder,
+    NoReport,
+    Quiet,
+    Threads,
+)
 from tremula.settings.followup import EnrichSettings
 
 
@@ -20,8 +26,9 @@ def enrich(
     /,
     *,
     gmt: Path,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
+    threads: Threads = None,
     quiet: Quiet = False,
     settings: Annotated[EnrichSettings, OPTIONS] = EnrichSettings(),
 ) -> None:
@@ -36,7 +43,7 @@ def enrich(
     """
     from tremula.pipelines.followup import ENRICH
 
-    ask(ENRICH, _Request(result=result, gmt=gmt, **vars(settings)), out, no_report, quiet)
+    ask(ENRICH, _Request(result=result, gmt=gmt, **vars(settings)), out, no_report, quiet, threads=threads)
 
 
 COMMAND = enrich

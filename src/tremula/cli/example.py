@@ -3,11 +3,23 @@
 from pathlib import Path
 from typing import Literal
 
-from tremula.cli.printing import conclude
+from tremula.cli.options import (
+    Quiet,
+    Threads,
+)
+from tremula.cli.printing import conclude, working
 from tremula.errors import InputError
 
 
-def example(name: Literal["mice", "embryos", "plants", "donors"], /, *, out: Path, seed: int = 0) -> None:
+def example(
+    name: Literal["mice", "embryos", "plants", "donors"],
+    /,
+    *,
+    out: Path,
+    seed: int = 0,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
     """Write the simulated input files of a tutorial, with a sample sheet for 'tremula run'.
 
     Parameters
@@ -26,10 +38,11 @@ def example(name: Literal["mice", "embryos", "plants", "donors"], /, *, out: Pat
 
     if out.exists() or seed < 0:
         raise InputError(f"{out} exists already. Name a new folder." if seed >= 0 else "--seed must be 0 or more.")
-    with staged(out) as folder:
-        folder.mkdir()
-        EXAMPLES[name](folder, np.random.default_rng(seed))
-    conclude([], [], out / "samples.csv")
+    with working(quiet, threads):
+        with staged(out) as folder:
+            folder.mkdir()
+            EXAMPLES[name](folder, np.random.default_rng(seed))
+        conclude([], [], out / "samples.csv")
 
 
 COMMAND = example

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
-from tremula.cli.options import Threads
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    Quiet,
+    Threads,
+)
+from tremula.cli.printing import conclude, working
 
 
 def export(counts: Path, /, *, out: Path, threads: Threads = None, quiet: Quiet = False) -> None:
@@ -18,7 +21,7 @@ def export(counts: Path, /, *, out: Path, threads: Threads = None, quiet: Quiet 
     """
     from tremula.pipelines.importing import export_counts
 
-    with printing(quiet):
+    with working(quiet):
         conclude(export_counts(counts, out, threads), [], out)
 
 

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    Quiet,
+)
+from tremula.cli.printing import conclude, working
 from tremula.reads.aligners.options import Files
 
 
@@ -53,10 +56,8 @@ def genome(
         Threads to use; by default, one for each core.
     """
     from tremula.pipelines.genome import build_reference, summary
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet) as run:
         built = build_reference(
             fasta, gtf, vcf, out, parents=parents, vcf_sample=vcf_sample, sex=sex, maternal=maternal,
             snps_only=snps_only, masked=masked, bed=bed, threads=threads, run=run,

@@ -7,8 +7,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 import tremula as tr
-from tremula.cli.printing import Quiet
-from tremula.cli.storing import Out, StoringOptions, store
+from tremula.cli.options import (
+    CountsFile,
+    Quiet,
+    StoringOptions,
+)
+from tremula.cli.storing import store
 from tremula.errors import InputError
 from tremula.pipelines.sources import Genotyping, SnpStoring, Storing, Tables
 
@@ -22,7 +26,7 @@ SnpOptions = Annotated[SnpStoring, Parameter(name="*", group="Annotations")]
 @app.command
 def tables(
     *,
-    out: Out,
+    out: CountsFile,
     files: Annotated[Tables, Parameter(name="*", group="Tables")] = Tables(),
     storing: StoringOptions = Storing(),
     quiet: Quiet = False,
@@ -45,7 +49,7 @@ def long(
     total: str | None = None,
     sample: str | None = None,
     fractional: bool = False,
-    out: Out,
+    out: CountsFile,
     storing: StoringOptions = Storing(),
     quiet: Quiet = False,
 ) -> None:
@@ -80,7 +84,7 @@ def starsolo(
     /,
     *,
     barcodes: Path | None = None,
-    out: Out,
+    out: CountsFile,
     storing: StoringOptions = Storing(),
     quiet: Quiet = False,
 ) -> None:
@@ -102,7 +106,7 @@ def cellsnp(
     folder: Path,
     /,
     *,
-    out: Out,
+    out: CountsFile,
     genotypes: GenotypeOptions = Genotyping(),
     storing: SnpOptions = SnpStoring(),
     quiet: Quiet = False,
@@ -124,7 +128,7 @@ def vartrix(
     ref: Path | None = None,
     barcodes: Path,
     variants: Path,
-    out: Out,
+    out: CountsFile,
     genotypes: GenotypeOptions = Genotyping(),
     storing: SnpOptions = SnpStoring(),
     quiet: Quiet = False,
@@ -149,7 +153,7 @@ def vartrix(
 @app.command
 def asereadcounter(
     *tables: Path,
-    out: Out,
+    out: CountsFile,
     genotypes: GenotypeOptions = Genotyping(),
     storing: SnpOptions = SnpStoring(),
     quiet: Quiet = False,
@@ -166,7 +170,7 @@ def asereadcounter(
 
 @app.command
 def phaser(
-    *tables: Path, phased_only: bool = False, out: Out, storing: StoringOptions = Storing(), quiet: Quiet = False
+    *tables: Path, phased_only: bool = False, out: CountsFile, storing: StoringOptions = Storing(), quiet: Quiet = False
 ) -> None:
     """The tables of phASER Gene AE.
 
@@ -181,7 +185,7 @@ def phaser(
 
 
 @app.command(alias="smartseq3")
-def zumis(*, a1: Path, a2: Path, out: Out, storing: StoringOptions = Storing(), quiet: Quiet = False) -> None:
+def zumis(*, a1: Path, a2: Path, out: CountsFile, storing: StoringOptions = Storing(), quiet: Quiet = False) -> None:
     """The allele-level tables of zUMIs and Smart-seq3.
 
     Parameters
@@ -195,7 +199,7 @@ def zumis(*, a1: Path, a2: Path, out: Out, storing: StoringOptions = Storing(), 
 
 
 @app.command(alias="gbrs")
-def emase(*tables: Path, out: Out, storing: StoringOptions = Storing(), quiet: Quiet = False) -> None:
+def emase(*tables: Path, out: CountsFile, storing: StoringOptions = Storing(), quiet: Quiet = False) -> None:
     """EMASE's or GBRS's tables. --alleles chooses two haplotypes, if there are more.
 
     Parameters
@@ -208,7 +212,13 @@ def emase(*tables: Path, out: Out, storing: StoringOptions = Storing(), quiet: Q
 
 @app.command(alias="loom")
 def scbase(
-    loom: Path, /, *, fractional: bool = False, out: Out, storing: StoringOptions = Storing(), quiet: Quiet = False
+    loom: Path,
+    /,
+    *,
+    fractional: bool = False,
+    out: CountsFile,
+    storing: StoringOptions = Storing(),
+    quiet: Quiet = False,
 ) -> None:
     """scBASE's loom file. --alleles names the two haplotypes' layers.
 
@@ -227,7 +237,7 @@ def wasp2(
     h5ad: Path,
     /,
     *,
-    out: Out,
+    out: CountsFile,
     genotypes: GenotypeOptions = Genotyping(),
     storing: SnpOptions = SnpStoring(),
     quiet: Quiet = False,

@@ -1,13 +1,12 @@
 """``tremula merge``."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from tremula.cli.printing import Quiet, conclude, printing
-from tremula.cli.storing import Out, StoringOptions, command_line
+from tremula.cli.options import CountsFile, Quiet, StoringOptions
+from tremula.cli.printing import conclude, working
 from tremula.pipelines.sources import Storing
 
 
@@ -15,7 +14,7 @@ def merge(
     *counts: Path,
     samples: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     sheet: Path | None = None,
-    out: Out,
+    out: CountsFile,
     storing: StoringOptions = Storing(),
     quiet: Quiet = False,
 ) -> None:
@@ -31,11 +30,9 @@ def merge(
         In place of both, a table of libraries: the columns counts (a file), library and sample, and annotations.
     """
     from tremula.pipelines.merging import merge_files
-    from tremula.pipelines.run import Run
 
-    run, command = Run(), shlex.join(["tremula", *command_line.get()])
-    with printing(quiet):
-        conclude(merge_files(counts, samples, sheet, out, storing, command, run), run.notes, out)
+    with working(quiet, storing.threads) as run:
+        conclude(merge_files(counts, samples, sheet, out, storing, run), run.notes, out)
 
 
 COMMAND = merge

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from tremula.cli.asking import OPTIONS, NoReport, Out, ask
-from tremula.cli.printing import Quiet
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Folder,
+    NoReport,
+    Quiet,
+)
 from tremula.settings.followup import MotifSettings
 
 
@@ -22,7 +27,7 @@ def motifs(
     *,
     reference: Path,
     motifs: Path,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     settings: Annotated[MotifSettings, OPTIONS] = MotifSettings(),

@@ -5,7 +5,12 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    NoReport,
+    Quiet,
+    Threads,
+)
+from tremula.cli.printing import conclude, working
 from tremula.reads.origin.options import Bams, Predicting, Training
 
 COMMAND = App(name="origin", help="Tell which parent each read of a hybrid comes from, given two references.")
@@ -24,16 +29,16 @@ def train(
 
     Parameters
     ----------
-    parent1, parent2
-        Two BAMs of that parent's reads: aligned to parent 1's reference, and to parent 2's.
+    parent1
+        Two BAMs of parent 1's reads: aligned to parent 1's reference, and to parent 2's.
+    parent2
+        Two BAMs of parent 2's reads, in the same order.
     out
         The model file to write.
     """
     from tremula.pipelines import origin
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet) as run:
         conclude(origin.train(parent1, parent2, out, options, run), run.notes, out)
 
 
@@ -45,7 +50,7 @@ def predict(
     *,
     out: Path,
     options: Annotated[Predicting, Parameter(name="*")] = Predicting(),
-    no_report: bool = False,
+    no_report: NoReport = False,
     quiet: Quiet = False,
 ) -> None:
     """Call each read's parent, and count the calls by gene.
@@ -58,14 +63,10 @@ def predict(
         The same reads, aligned to parent 2's.
     out
         Folder for the calls, the counts and the report.
-    no_report
-        Write no report.
     """
     from tremula.pipelines import origin
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet) as run:
         conclude(origin.predict((bam1, bam2), out, options, report=not no_report, run=run), run.notes, out)
 
 
@@ -77,8 +78,8 @@ def evaluate(
     parent1: Bams | None = None,
     parent2: Bams | None = None,
     concatenated: Bams | None = None,
-    threads: int | None = None,
-    no_report: bool = False,
+    threads: Threads = None,
+    no_report: NoReport = False,
     quiet: Quiet = False,
 ) -> None:
     """Measure a model on the reads that its training held out, or on other libraries of the parents.
@@ -89,19 +90,16 @@ def evaluate(
         Folder for the tables and the report.
     model
         From 'tremula origin train'. Without one, the likelihood alone is measured.
-    parent1, parent2
-        Two BAMs of a library that the model was not trained on, as for 'train'.
+    parent1
+        Two BAMs of a library of parent 1 that the model was not trained on, as for 'train'.
+    parent2
+        The same for parent 2.
     concatenated
         Parent 1's and parent 2's reads, aligned to both references joined in that order, as a baseline.
-    threads
-        By default all cores.
-    no_report
-        Write the tables only.
     """
     from tremula.pipelines import origin
-    from tremula.pipelines.run import Run
 
-    run, parents = Run(), [bams for bams in (parent1, parent2) if bams]
-    with printing(quiet):
+    parents = [bams for bams in (parent1, parent2) if bams]
+    with working(quiet) as run:
         summary = origin.evaluate(model, out, parents, concatenated, threads=threads, report=not no_report, run=run)
         conclude(summary, run.notes, out)

@@ -1,31 +1,30 @@
-"""What a command prints. Each takes ``quiet: Quiet = False``, and does its work inside ``with printing(quiet)``."""
+"""What a command prints. Each does its work inside ``with working(quiet) as run``, and ends with `conclude`."""
 
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from tremula import progress
+from tremula.io.threads import at_most
 from tremula.notes import Note
+from tremula.pipelines.run import Run
 
-Quiet = Annotated[bool, Parameter(help="No progress bars and no summary. Errors and warnings still show.")]
-
+command_line: ContextVar[tuple[str, ...]] = ContextVar("command_line", default=())
 _quiet = ContextVar("quiet", default=False)
 
 
 @contextmanager
-def printing(quiet: bool) -> Iterator[None]:
-    """Show progress bars and `conclude`'s summary inside the block, unless `quiet`."""
-    token = _quiet.set(quiet)
-    try:
-        with progress.shown(not quiet):
-            yield
-    finally:
-        _quiet.reset(token)
+def working(quiet: bool, threads: int | None = None) -> Iterator[Run]:
+    """Begin the record of a run. Progress bars and `conclude`'s summary show inside the block, unless `quiet`.
+
+    `threads` is for commands that start no threads of their own, and limits those of libraries.
+    """
+    with ExitStack() as stack, progress.shown(not quiet), at_most(threads):
+        stack.callback(_quiet.reset, _quiet.set(quiet))
+        yield Run(command=shlex.join(["tremula", *command_line.get()]))
 
 
 def conclude(summary: Iterable[str], notes: Iterable[Note], written: Path) -> None:

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.options import (
+    Quiet,
+)
+from tremula.cli.printing import conclude, working
 from tremula.errors import InputError
 from tremula.pipelines.workflow.options import Workflow
 
@@ -53,7 +56,7 @@ def run(
         return conclude([], [], sheet)
     if not (sheet and out):
         raise InputError("Give a sample sheet and --out. 'tremula run --init' writes an example.")
-    with printing(quiet):
+    with working(quiet):
         plan = launch.make_plan(sheet, out, options, files_named)
         if not quiet:
             print(f"{len(plan.experiment.samples):,} samples take the route {plan.experiment.route}.", flush=True)

@@ -4,8 +4,16 @@ from typing import Annotated
 
 from cyclopts import App
 
-from tremula.cli.asking import OPTIONS, Counts, Input, NoReport, Out, ask
-from tremula.cli.printing import Quiet
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Counts,
+    Folder,
+    Input,
+    NoReport,
+    Quiet,
+    Threads,
+)
 from tremula.pipelines.sources import Sources
 from tremula.settings.siblings import (
     FamilySettings,
@@ -23,7 +31,7 @@ def test(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -40,7 +48,7 @@ def identity(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -57,7 +65,7 @@ def correlation(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -72,7 +80,7 @@ def correlation(
 @COMMAND.command
 def power(
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     settings: Annotated[PowerSettings, OPTIONS] = PowerSettings(),
@@ -86,12 +94,13 @@ def power(
 @COMMAND.command
 def penetrance(
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
+    threads: Threads = None,
     quiet: Quiet = False,
     settings: Annotated[PenetranceSettings, OPTIONS] = PenetranceSettings(),
 ) -> None:
     """Model disease in carriers whose founder cells favoured the harmful allele."""
     from tremula.pipelines.siblings import PENETRANCE
 
-    ask(PENETRANCE, settings, out, no_report, quiet)
+    ask(PENETRANCE, settings, out, no_report, quiet, threads=threads)

@@ -5,8 +5,14 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from tremula.cli.asking import Input, NoReport, Out, ask
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    Folder,
+    Input,
+    NoReport,
+    Quiet,
+)
+from tremula.cli.printing import conclude, working
 from tremula.pipelines.sources import Sources
 from tremula.settings.simulation import PlanSettings, SimulationSettings
 
@@ -33,10 +39,8 @@ def simulate(
 ) -> None:
     """Simulate counts whose truth is known."""
     from tremula.pipelines import simulate as pipeline
-    from tremula.pipelines.run import Run
 
-    run = Run()
-    with printing(quiet):
+    with working(quiet) as run:
         conclude(pipeline.simulate(_given(counts, sources), settings, out, run), run.notes, out / pipeline.COUNTS)
 
 
@@ -45,7 +49,7 @@ def plan(
     counts: _Pilot = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),

@@ -2,8 +2,15 @@
 
 from typing import Annotated
 
-from tremula.cli.asking import OPTIONS, Counts, Input, NoReport, Out, ask
-from tremula.cli.printing import Quiet
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Counts,
+    Folder,
+    Input,
+    NoReport,
+    Quiet,
+)
 from tremula.pipelines.sources import Sources
 from tremula.settings.followup import SizeFactorSettings
 
@@ -12,7 +19,7 @@ def size_factors(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),

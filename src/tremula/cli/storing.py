@@ -1,27 +1,27 @@
-"""What every command that ends in stored COUNTS has in common."""
+"""What the commands that end in stored COUNTS share."""
 
-import shlex
-from collections.abc import Callable
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
-from tremula.cli.printing import conclude, printing
-from tremula.pipelines.sources import Storing
-
-Out = Annotated[Path, Parameter(help="The .h5ad or .zarr file to write.")]
-StoringOptions = Annotated[Storing, Parameter(name="*", group="Annotations")]
-
-command_line: ContextVar[tuple[str, ...]] = ContextVar("command_line", default=())
+from tremula.cli.printing import conclude, working
+from tremula.pipelines.sources import Labels, Storing
+from tremula.reads.options import Reading
 
 
 def store(reader: Callable[..., Any], out: Path, storing: Storing, quiet: bool, /, **arguments: Any) -> None:
     """Store ``reader(**arguments)``, and say what it holds."""
     from tremula.pipelines.importing import import_counts
-    from tremula.pipelines.run import Run
 
-    run, command = Run(), shlex.join(["tremula", *command_line.get()])
-    with printing(quiet):
-        conclude(import_counts(reader, arguments, out, storing, command, run), run.notes, out)
+    with working(quiet, storing.threads) as run:
+        conclude(import_counts(reader, arguments, out, storing, run), run.notes, out)
+
+
+def store_counted(
+    counter: Callable[..., Any], bams: Sequence[Path], out: Path, options: Reading, labels: Labels, quiet: bool
+) -> None:
+    """Store what is counted in alignments, and say what it holds."""
+    from tremula.pipelines.count import run_count
+
+    with working(quiet) as run:
+        conclude(run_count(counter, bams, out, options, labels, run), run.notes, out)

@@ -5,8 +5,17 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from tremula.cli.asking import OPTIONS, Counts, Input, NoReport, Out, ask
-from tremula.cli.printing import Quiet, conclude, printing
+from tremula.cli.asking import ask
+from tremula.cli.options import (
+    OPTIONS,
+    Counts,
+    Folder,
+    Input,
+    NoReport,
+    Quiet,
+    Threads,
+)
+from tremula.cli.printing import conclude, working
 from tremula.errors import InputError
 from tremula.pipelines.sources import Sources
 from tremula.settings.xci import CellSettings, SkewSettings
@@ -19,7 +28,7 @@ def skew(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -36,7 +45,7 @@ def cells(
     counts: Counts = None,
     /,
     *,
-    out: Out,
+    out: Folder,
     no_report: NoReport = False,
     quiet: Quiet = False,
     sources: Input = Sources(),
@@ -56,6 +65,7 @@ def scaffolds(
     out: Path,
     min_share: float = 0.9,
     x_name: str = "X",
+    threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """List the scaffolds of an assembly that align to the X of other species, for --x-scaffolds.
@@ -74,7 +84,7 @@ def scaffolds(
 
     if out.exists():
         raise InputError(f"{out} exists already. Remove it, or choose another --out.")
-    with printing(quiet):
+    with working(quiet, threads):
         table = x_scaffolds(chains, min_share=min_share, x_name=x_name)
         with staged(out) as path:
             write_table(table, path)

@@ -17,6 +17,7 @@ from tremula.io.lines import blocks_of, suffix_of, unpacked
 from tremula.io.matrix import Matrix, named
 from tremula.io.names import Kind
 from tremula.io.tables import Table
+from tremula.io.threads import at_most
 
 _LONGEST_COMMENT = 2**20
 _NAME_FILES = {
@@ -50,7 +51,8 @@ def read_entries(path: Path) -> coo_array:
             check_shape(path, genes, cells, entries)
             if field != "real":
                 raise InputError(f"{path} is a {field} matrix, which holds no counts. Write it as integer or real.")
-            return coo_array(mmread(_Rejoined(head, content), spmatrix=False)).T
+            with at_most(None):
+                return coo_array(mmread(_Rejoined(head, content), spmatrix=False)).T
         except InputError:
             raise
         except (ValueError, OverflowError) as error:

@@ -41,7 +41,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def result_folder(
-    out: Path, record: Callable[[], dict[str, Any]], inputs: Iterable[Path] = (), *, command: str = ""
+    out: Path, record: Callable[[], dict[str, Any]], inputs: Iterable[Path] = (), *, command: str
 ) -> Iterator[Path]:
     """Yield a folder to fill. Its files then replace those that the last run left in `out`, and no others.
 
@@ -62,7 +62,7 @@ def result_folder(
         _move([*leaving, *((drafts / name, out / name) for name in [RECORD, *files])])
 
 
-def check_folder(out: Path, names: Collection[str], inputs: Iterable[Path] = (), *, command: str = "") -> list[str]:
+def check_folder(out: Path, names: Collection[str], inputs: Iterable[Path] = (), *, command: str) -> list[str]:
     """Raise unless files of these names can go into `out` with no loss. Return the last run's files there."""
     _nearest_folder(out)
     written = _recorded_files(out, command)
@@ -92,7 +92,7 @@ def _recorded_files(out: Path, command: str) -> dict[str, str]:
         record = None
     match record:
         case {"program": "tremula", "files": dict(files)}:
-            if record.get("written_by", "") != command:
+            if (record.get("written_by") or "genome") != command:  # a reference of format 1 may name none
                 raise InputError(f"{out} holds the results of another command. Choose another --out.")
             return {name: checksum for name, checksum in files.items() if name == Path(name).name}
     raise InputError(f"{out / RECORD} is not the record of a tremula run. Move it, or choose another --out.")

@@ -1,6 +1,5 @@
 """From alignments to stored COUNTS."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,7 +19,6 @@ def run_count(
     out: Path,
     options: Reading,
     labels: Labels,
-    command: Sequence[str],
     run: Run,
 ) -> list[str]:
     """Count or allocate, annotate and store. Return a summary."""
@@ -30,6 +28,6 @@ def run_count(
     with run.stage("tally"):
         counts = count(bams, **vars(options))
         label(counts, labels)
-    counts.uns["tremula"]["command"] = shlex.join(command)
+    counts.uns["tremula"]["command"] = run.command
     write_output(counts, out)
     return summary(counts)[:1]

@@ -17,12 +17,15 @@ from tremula.pipelines.questions import Question, Tables
 from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Sources
 from tremula.report import followup as report
+from tremula.settings import Settings
 from tremula.settings.followup import PseudobulkSettings, SizeFactorSettings
+from tremula.tl.annotations import selected
 from tremula.tl.size_factors import all_molecules
 
 
 def _size_factors(counts: AnnData, settings: SizeFactorSettings) -> Tables:
     factors, reads = tl.size_factors(counts, **vars(settings)), all_molecules(counts).sum(1)
+    reads = reads[selected(counts.obs, Settings(where=settings.where))]
     return {"size_factors": pd.DataFrame({"cell": factors.index, "n_reads": reads, "size_factor": factors.to_numpy()})}
 
 
@@ -51,7 +54,7 @@ MOTIFS = Question(
 
 
 def store_pseudobulk(
-    path: Path | None, sources: Sources, settings: PseudobulkSettings, out: Path, command: str, run: Run
+    path: Path | None, sources: Sources, settings: PseudobulkSettings, out: Path, run: Run
 ) -> list[str]:
     """Sum the cells and store the rows. Return a summary."""
     check_destination(out, paths_in([path, sources]))
@@ -64,7 +67,7 @@ def store_pseudobulk(
                 "group. Name animals, donors or clones with --sample.",
                 attention=True,
             )
-    bulk.uns["tremula"]["command"] = command
+    bulk.uns["tremula"]["command"] = run.command
     write_output(bulk, out)
     cells = bulk.obs["n_cells"]
     return [f"{cells.sum():,} cells were summed into {bulk.n_obs:,} rows, of {cells.min():,} to {cells.max():,} cells."]

@@ -65,7 +65,12 @@ def build_reference(
         raise InputError("--threads must be 1 or more.")
     for path in run.files:
         check_file(path)
-    check_folder(out, [*reference.FILES, *lifted, *[reference.MASKED, reference.MASKED_GTF] * masked], run.files)
+    check_folder(
+        out,
+        [*reference.FILES, *lifted, *[reference.MASKED, reference.MASKED_GTF] * masked],
+        run.files,
+        command="genome",
+    )
 
     with run.stage("read"):
         regions = {name: read_regions(path) for name, path in lifted.items()}
@@ -81,7 +86,7 @@ def build_reference(
         about = {"alleles": variants.allele_names, "phased_across_features": screen.one_phase_set}
         return {"reference": {"format_version": reference.FORMAT_VERSION, **about}, "options": options, **run.record()}
 
-    with result_folder(out, record, run.files) as folder, run.stage("building haplotypes"):
+    with result_folder(out, record, run.files, command="genome") as folder, run.stage("building haplotypes"):
         copies = partial(copies_of, sex=sex, mother=mother)
         genes = write_diploid(
             folder, fasta, annotation, screen, copies, masked=masked, threads=threads or available_threads()

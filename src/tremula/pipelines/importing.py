@@ -19,7 +19,7 @@ from tremula.pipelines.sources import Labels, SnpStoring, Storing
 
 
 def import_counts(
-    reader: Callable[..., AnnData], arguments: dict[str, Any], out: Path, storing: Storing, command: str, run: Run
+    reader: Callable[..., AnnData], arguments: dict[str, Any], out: Path, storing: Storing, run: Run
 ) -> list[str]:
     """Store what ``reader(**arguments)`` reads, as `storing` describes it. Return a summary."""
     check_destination(out, paths_in([arguments, storing]))
@@ -33,7 +33,7 @@ def import_counts(
         counts = reader(**arguments)
         # A reader that is told the alleles uses them to find its counts, and names them itself.
         label(counts, replace(storing, alleles=None if "alleles" in arguments else storing.alleles, genes=None))
-    set_record(counts, storing, command)
+    set_record(counts, storing, run.command)
     with run.stage("annotate"):
         if gtf:
             from tremula.genome import counts_by_gene

@@ -30,7 +30,6 @@ def merge_files(
     sheet: Path | None,
     out: Path,
     storing: Storing,
-    command: str,
     run: Run,
 ) -> list[str]:
     """Merge and store. Files are named after themselves, unless `samples` or a `sheet` names them. Return a summary."""
@@ -56,7 +55,7 @@ def merge_files(
                 del counts.obs["sample"]
         merged, layers = plan_merge(parts, lambda name: open_matrices(named[name]))
         label(merged, storing)
-        set_record(merged, storing, command)
+        set_record(merged, storing, run.command)
         sums = [0.0, 0.0]
 
         def summing(blocks: Iterator[csr_matrix], k: int) -> Iterator[csr_matrix]:

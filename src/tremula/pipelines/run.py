@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, is_dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ class Run:
     inputs: dict[str, Any] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+    command: str = ""
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -46,8 +46,11 @@ class Run:
         return paths_in(self.inputs)
 
     def record(self) -> dict[str, Any]:
+        from importlib.metadata import version
+
         libraries = {name: version(name) for name in ("anndata", "numba", "numpy", "pandas", "scipy")}
         return {
+            "command": self.command,
             "inputs": self.inputs,
             "versions": {"tremula": __version__, "python": platform.python_version(), **libraries},
             "seconds": self.seconds,

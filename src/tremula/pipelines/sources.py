@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,10 +103,13 @@ class Storing(Labels):
         What was counted, where the files do not say.
     phased
         Whether a1 is the same haplotype in every gene and sample, where you know better than the files.
+    threads
+        The most threads to use. Results do not depend on it.
     """
 
     molecules: Literal["umis", "reads"] | None = None
     phased: Annotated[bool | None, Parameter(negative="--unphased")] = None
+    threads: Annotated[int | None, Parameter(group="Parameters", validator=validators.Number(gte=1))] = None
 
 
 @dataclass(frozen=True, kw_only=True)

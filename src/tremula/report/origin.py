@@ -12,14 +12,9 @@ from tremula.pl import origin as plots
 from tremula.reads.origin.model import Model
 from tremula.report.figures import Draw, figure
 from tremula.report.page import Finding, Page, Section
-from tremula.report.references import Reference
+from tremula.report.references import MILLER_ADJEROH
 from tremula.report.table import Table
 
-_PAPER = Reference(
-    "Miller JR, Adjeroh DA (2024). Machine learning on alignment features for parent-of-origin classification of "
-    "simulated hybrid RNA-seq. BMC Bioinformatics 25:109.",
-    "10.1186/s12859-024-05728-3",
-)
 _METHODS = {
     "sites": "by a likelihood ratio over the sites at which the parents' own reads show different homozygous alleles, "
     "weighted by base quality. Where those reads were lacking, the references stood in for the parents",
@@ -68,7 +63,7 @@ def origin_page(
         ],
         methods=[methods],
         settings={name: str(value) for name, value in model.record.get("options", {}).items() if value is not None},
-        references=[_PAPER],
+        references=[MILLER_ADJEROH],
     )
 
 

@@ -10,7 +10,7 @@ class Reference(NamedTuple):
 
 ASPEN = Reference(
     "Petrova V, Niu M, Vierbuchen TS, Wong ES (2025). ASPEN: Robust detection of allelic dynamics in single cell "
-    "RNA-seq. PLOS Computational Biology.",
+    "RNA-seq. PLOS Computational Biology 21:e1013837.",
     "10.1371/journal.pcbi.1013837",
 )
 BENJAMINI_HOCHBERG = Reference(
@@ -37,4 +37,14 @@ ARMADILLO = Reference(
     "Ballouz S, Kawaguchi RK, Pena MT, Fischer S, Crow M, French L, Knight FM, Adams LB, Gillis J (2023). The "
     "transcriptional legacy of developmental stochasticity. Nature Communications 14:7226.",
     "10.1038/s41467-023-43024-5",
+)
+SCBASE = Reference(
+    "Choi K, Raghupathy N, Churchill GA (2019). A Bayesian mixture model for the analysis of allelic expression in "
+    "single cells. Nature Communications.",
+    "10.1038/s41467-019-13099-0",
+)
+MILLER_ADJEROH = Reference(
+    "Miller JR, Adjeroh DA (2024). Machine learning on alignment features for parent-of-origin classification of "
+    "simulated hybrid RNA-seq. BMC Bioinformatics 25:109.",
+    "10.1186/s12859-024-05728-3",
 )

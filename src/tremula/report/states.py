@@ -16,7 +16,7 @@ from tremula.pl.rows import gene_names
 from tremula.report.figures import Figure, figure
 from tremula.report.findings import LEVEL
 from tremula.report.page import Finding, Page, Section
-from tremula.report.references import BENJAMINI_HOCHBERG, Reference
+from tremula.report.references import BENJAMINI_HOCHBERG, SCBASE
 from tremula.report.states_findings import findings
 from tremula.report.table import Table
 from tremula.settings import flag
@@ -25,11 +25,6 @@ from tremula.sim.states import independent_tables
 from tremula.tl.cell_states.by_gene import ONE_STATE, STATES, TWO_STATES, pattern_names
 from tremula.tl.cell_states.results import States
 
-SCBASE = Reference(
-    "Choi K, Raghupathy N, Churchill GA (2019). A Bayesian mixture model for the analysis of allelic expression in "
-    "single cells. Nature Communications.",
-    "10.1038/s41467-019-13099-0",
-)
 _MOST_GROUPS, _MOST_PATHS = 10, 8
 _CAVEATS = (
     "A state describes a cell's reads at one moment. Bursting, the loss of molecules before sequencing, and reads "

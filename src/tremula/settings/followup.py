@@ -19,6 +19,8 @@ class SizeFactorSettings:
         "scran" pools cells, and suits sparse counts. "deseq2" is the median of ratios, for bulk samples.
     by
         With "scran": column of clusters, within which cells are pooled.
+    where
+        Keep only the cells with COL=VALUE.
     expressed_cells
         Use only the genes that have more than one read in this many cells. ASPEN takes 10.
     threads
@@ -27,6 +29,7 @@ class SizeFactorSettings:
 
     method: Literal["scran", "deseq2"] = "scran"
     by: str | None = None
+    where: Sequence[str] | Mapping[str, Any] = ()
     expressed_cells: int = 0
     threads: int | None = None
 

@@ -7,14 +7,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy.sparse import csr_array
 
-from tremula.counts import ALLELES, check_counts, check_values
+from tremula.counts import ALLELES, check_counts, check_values, make_counts
 from tremula.errors import DesignError
 from tremula.io.store import in_memory
 from tremula.notes import note
+from tremula.settings import Settings
 from tremula.settings.followup import SizeFactorSettings
 from tremula.stats.kernel import Array, available_threads
 from tremula.stats.size_factors import median_ratio, pooling
-from tremula.tl.annotations import column, labels
+from tremula.tl.annotations import column, labels, selected
 
 METHODS = ("scran", "deseq2")
 
@@ -38,6 +39,10 @@ def size_factors(counts: AnnData, **options: Any) -> pd.Series:
     """
     check_counts(counts)
     settings = SizeFactorSettings(**options)
+    if settings.where:
+        kept = selected(counts.obs, Settings(where=settings.where))
+        none = csr_array((kept.sum(), counts.n_vars))
+        counts = make_counts(none, none, total=all_molecules(counts)[kept], obs=counts.obs[kept], var=counts.var)
     by, threads = settings.by, settings.threads or available_threads()
     # Cells with no label form a cluster of their own.
     cluster = labels(column(counts.obs, by, "by"), "by").codes if by else np.zeros(counts.n_obs, int)
