@@ -22,6 +22,7 @@ def measures(folder, genes=6000, pairs=1_500_000):
         rng = np.random.default_rng(0)
         (made := transcripts(rng, genes, snp_rate=1 / 250)).write(folder)
         made.sequence(rng, rng.lognormal(0, 1.5, genes), rng.beta(5, 5, genes), pairs, 75, True, bam)
+    (folder / "out.h5ad").unlink(missing_ok=True)
     ours = ["allocate", bam, "--transcripts", folder / "transcripts.tsv", "--threads", 2, "--out", folder / "out.h5ad"]
     commands = {name: peer[0] for name, peer in peers(folder, bam, True, 75).items()}
     rsem = cost(commands.pop("RSEM")).seconds

@@ -117,10 +117,39 @@ def test_indels_count_wherever_the_aligner_puts_them_in_a_repeat(bench):
     deleted = g[160:201] + g[203:252]
     bench.read(160, "41M2D49M", bases=deleted), bench.read(160, "45M2D45M", bases=deleted)
     bench.read(160, "90M", bases=g[160:250]), bench.read(100)
-    bench.read(160, "50M")  # ends too soon for a deletion to have been found
+    bench.read(160, "46M", bases=g[160:206])  # ends within the repeat
     bench.read(660, "41M3I46M", bases=g[660:701] + "TTG" + g[701:747])
     assert found(bench.count(fasta=bench.fasta())) == (6, 2, 3)
     assert found(bench.count()) == found(bench.count(fasta=bench.fasta(), snps_only=True)) == (6, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("ref", "alt", "shared"), [("G", "GCA", 6), ("GCACA", "G", 2), ("GC", "G", 0), ("G", "GTTG", 3)]
+)
+def test_a_read_that_ends_at_an_indel_is_read_to_the_first_base_that_differs(bench, ref, alt, shared):
+    """One read of each allele starts at every place, and is clipped at the indel unless it goes 14 bases past it."""
+    g = bench.genome = bench.genome[:248] + "TTGCACACAGT" + bench.genome[259:]
+    bench.variant(250, ref=ref, alt=alt)
+    other, change = g[:251] + alt[1:] + g[250 + len(ref) :], len(alt) - len(ref)
+    inserted, gap = max(change, 0), f"{abs(change)}{'I' if change > 0 else 'D'}"
+    files = {}
+    for name, sequence in (("ref", g), ("alt", other)):
+        bench.reads = []
+        for start in range(150, 290):
+            left, bases = 251 - start, sequence[start : start + 90]
+            right = 90 - left - inserted
+            if name == "ref" or left >= 90:
+                bench.read(start, "90M", bases=bases)
+            elif right >= 90:
+                bench.read(start - change, "90M", bases=bases)
+            elif left < 14:
+                bench.read(251 + inserted - change, f"{90 - right}S{right}M", bases=bases)
+            else:
+                bench.read(start, f"{left}M{90 - left}S" if right < 14 else f"{left}M{gap}{right}M", bases=bases)
+        files[name] = bench.bam(name)
+    counts = bench.count(list(files.values()), fasta=bench.fasta())
+    # Such a read holds the repeat, as the shorter allele has it, and a base on each side.
+    assert [found(counts, row=row)[1:] for row in (0, 1)] == [(89 - shared, 0), (0, 89 - shared)]
 
 
 def test_reads_over_a_snp_that_mimics_a_paralog_are_no_evidence(bench):

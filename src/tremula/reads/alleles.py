@@ -4,14 +4,17 @@ An aligner clips or misplaces the end of a read more often when that end has the
 Each rule here either undoes that, or leaves out the same reads of both alleles.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tremula.reads import fates, records
 from tremula.reads.hashing import mix
+from tremula.reads.indel_ends import SLACK, sight_ends
 from tremula.reads.positions import first_from
 from tremula.reads.records import ON_CONTIG, ON_READ, Batch, base, block, byte, operation
 from tremula.reads.screening import Screened
-from tremula.reads.sites import SLACK, SiteMap
+from tremula.reads.sites import SiteMap
 from tremula.stats.kernel import Array, bare_kernel
 
 # What one record shows at one site: allele 0 (a1), 1 (a2) or `NEITHER`.
@@ -28,10 +31,18 @@ def sight(batch: Batch, screened: Screened, starts: Array, sites: SiteMap, min_q
     """The `SIGHTING`s of the records that count, in order. Those that touch a hazard become `BIASED` instead."""
     if len(sites.hazards.at) > 1:
         _mark_biased(batch, screened.fate, starts, *sites.hazards, sites.lost_in_pairs)
+    found = _collected(_sight, batch, screened, starts, sites, min_quality, read_clips)
+    if read_clips and len(sites.ends.table):
+        more = _collected(sight_ends, batch, screened, starts, sites.ends, sites.alleles, min_quality)
+        more["quality"] = more["quality"].clip(1, _BEST)
+        found = np.concatenate([found, more])
+        found = found.take(np.argsort(found["record"], kind="stable"))
+    return found
+
+
+def _collected(fill: Callable[..., int], batch: Batch, *arguments: object) -> Array:
     room = 2 * len(batch.records)
-    while (
-        found := _sight(batch, screened, starts, sites, min_quality, read_clips, out := np.empty(room, SIGHTING))
-    ) < 0:
+    while (found := fill(batch, *arguments, out := np.empty(room, SIGHTING))) < 0:
         room *= 4
     return out[:found]
 

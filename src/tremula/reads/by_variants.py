@@ -84,13 +84,18 @@ def count_by_variants(
 
 def _limits(annotation: Annotation | None, axis: Axis, first: Alignments, options: Counting) -> Limits:
     wanted, refused = None, {"blacklisted": read_regions(options.blacklist, axis)} if options.blacklist else {}
+    strict, splices = _is_strict(first), None
     if annotation:
-        wanted = spans(annotation, axis, exons=not options.introns)[1:]
-    if annotation and options.introns:
-        _, starts, ends = spans(annotation, axis, exons=True)
-        refused["in an intron, beside an exon"] = _flanks(starts, ends)
-    strict = _is_strict(first)
-    return Limits(wanted, refused, indels=not options.snps_only, crowd=3 if strict else 7, lost_in_pairs=not strict)
+        wanted, (_, starts, ends) = (
+            spans(annotation, axis, exons=not options.introns)[1:],
+            spans(annotation, axis, exons=True),
+        )
+        splices = None if strict else np.sort(np.append(starts, ends))
+        if options.introns:
+            refused["in an intron, beside an exon"] = _flanks(starts, ends)
+    return Limits(
+        wanted, refused, not options.snps_only, crowd=3 if strict else 7, lost_in_pairs=not strict, splices=splices
+    )
 
 
 def _is_strict(alignments: Alignments) -> bool:

@@ -17,6 +17,7 @@ TALLY = np.dtype(
     + [(name, np.int32) for name in ("column", "block", "total", "a1", "a2", "outvoted", "undecided", "merged")]
 )
 
+_HALF = 0x3333333333333333  # every other base of a packed UMI
 _LEAD = 10  # Phred points by which an allele must lead the other, besides having half as much support again
 
 
@@ -87,17 +88,29 @@ def _join_reads(votes: Array, slots: Array, reads: Array) -> int:
     return found
 
 
+@bare_kernel
+def _hash_half(vote: Array, mask: int) -> int:
+    return mix(mix(vote["molecule"] & mask ^ mask) ^ vote["cell"] ^ vote["column"] << 32 ^ vote["block"])
+
+
 @kernel
 def _merge_umis(molecules: Array, slots: Array, reads: Array) -> Array:
     """The directional rule of UMI-tools: a UMI with n reads joins a neighbour with at least 2n - 1.
 
     Return the molecule that each ends up in.
     """
-    parent = np.arange(len(molecules))
+    # Neighbours agree in the half of the UMI where they do not differ. Most molecules share neither half with any.
+    parent, sharing = np.arange(len(molecules)), np.zeros(16 * len(slots), np.uint8)
+    for this in molecules:
+        for mask in (_HALF, ~_HALF):
+            at = _hash_half(this, mask) & (len(sharing) - 1)
+            sharing[at] = min(sharing[at] + 1, 2)
     for i in range(len(molecules)):
-        this, shift = molecules[i], 0
-        while this.molecule >> shift > 1:  # a packed UMI has a leading 1; a hashed one is negative
-            for change in range(1, 4):
+        this, shift, open_bits = molecules[i], 0, 0
+        for mask in (_HALF, ~_HALF):
+            open_bits |= ~mask * (sharing[_hash_half(this, mask) & (len(sharing) - 1)] > 1)
+        while open_bits and this.molecule >> shift > 1:  # a packed UMI has a leading 1; a hashed one is negative
+            for change in range(1, 4 * (open_bits >> shift & 1)):
                 j = slots[_slot(molecules, slots, this.cell, this.column, this.block, this.molecule ^ change << shift)]
                 if j >= 0 and reads[j] >= 2 * reads[i] - 1:
                     best = parent[i]

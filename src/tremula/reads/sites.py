@@ -13,6 +13,7 @@ from tremula.genome.fasta import read_fasta
 from tremula.genome.variants import Sites, Variants
 from tremula.io.tables import read_rows
 from tremula.io.vcf.scan import NO_PHASE
+from tremula.reads.indel_ends import INDEL, SLACK, IndelEnds, describe
 from tremula.reads.lookalikes import find_lookalikes, words_with
 from tremula.reads.positions import Axis, Positions, covered
 from tremula.stats.kernel import Array, kernel
@@ -21,7 +22,6 @@ from tremula.stats.kernel import Array, kernel
 # bases that start `SLACK` + 1 after its position. A read counts only with `left` and `right` bases to spare.
 SITE = np.dtype([(name, np.uint8) for name in ("bases", "ref", "span", "left", "right")])
 _LABEL = np.dtype([("place", np.int64), ("ref", np.int32), ("alt", np.int32)])
-SLACK = 4  # how far outside its repeat an aligner may put an indel
 LONGEST_INDEL = 10
 _LONGEST_REPEAT = 16  # beyond this, polymerases slip too often to trust an indel
 _SEED = 14  # bases that an aligner needs beyond an indel to find it, and two more for each of its own
@@ -42,6 +42,7 @@ class SiteMap(NamedTuple):
     blocks: Array
     hazards: Positions
     lost_in_pairs: bool
+    ends: IndelEnds
 
 
 class Prepared(NamedTuple):
@@ -53,18 +54,22 @@ class Prepared(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """Where sites are of use: intervals of the axis, as starts and ends. `crowd` variants in a read lose it."""
+    """Where sites are of use: intervals of the axis, as starts and ends. `crowd` variants in a read lose it.
+
+    The ends of reads are read at indels only if there are `splices`: the sorted places at which exons start or end.
+    """
 
     wanted: tuple[Array, Array] | None
     refused: dict[str, tuple[Array, Array]]
     indels: bool
     crowd: int
     lost_in_pairs: bool
+    splices: Array | None
 
 
 def prepare(variants: Variants, axis: Axis, fasta: Path | None, limits: Limits, threads: int) -> Prepared:
     """Lay out the variants, which must have the axis's contig names. It takes their sites away, to save memory."""
-    total = len(variants)
+    total, ends = len(variants), {}
     unused, parts, hazards, words, wrong = Counter[str](), {}, [np.empty(0, np.int64)], [], 0
     for name, letters in _contigs(fasta, variants, axis):
         sites, start = variants.sites.pop(name), axis.starts[name]
@@ -79,8 +84,9 @@ def prepare(variants: Variants, axis: Axis, fasta: Path | None, limits: Limits, 
         rows, parts[start], lost = _lay_out(sites, variants, letters, start, limits, unused)
         if letters is not None:
             hazards.append(lost)
-            _, table, alleles, *_ = parts[start]
+            at, table, alleles, *_ = parts[start]
             others = np.bitwise_or.reduce(alleles, axis=(1, 2)).astype(np.uint8) & table["bases"] & ~table["ref"]
+            ends[start] = _indel_ends(sites, variants, letters, start, rows, at, table, limits.splices)
             words.append(words_with(letters, sites.position[rows], others, start))
     if wrong > total / 10:
         raise InputError(
@@ -95,10 +101,17 @@ def prepare(variants: Variants, axis: Axis, fasta: Path | None, limits: Limits, 
         )
     if fasta:
         hazards.append(find_lookalikes(np.concatenate(words), fasta, axis, threads))
+    indels, passed = [np.empty(0, INDEL)], 0
+    for start in sorted(ends):
+        ends[start]["site"] += passed
+        indels.append(ends[start])
+        passed += len(parts[start][0])
     columns = list(zip(*(parts.pop(start) for start in sorted(parts)), strict=True))
     at, table, alleles, blocks, labels = (np.concatenate(columns.pop(0)) for _ in range(5))
     dangers = axis.index(np.sort(np.concatenate(hazards)))
-    sites_map = SiteMap(axis.index(at), table, alleles, blocks, dangers, limits.lost_in_pairs)
+    joined = np.concatenate(indels)
+    readable = IndelEnds(axis.index(at[joined["site"]]), joined)
+    sites_map = SiteMap(axis.index(at), table, alleles, blocks, dangers, limits.lost_in_pairs, readable)
     return Prepared(sites_map, labels, {reason: int(count) for reason, count in unused.items() if count})
 
 
@@ -168,6 +181,30 @@ def _lay_out(
     alt = np.where(other == sites.ref[rows, None], -1, other).max(axis=1)
     labels = np.rec.fromarrays([place[rows], sites.ref[rows], alt], _LABEL)
     return rows, (start + at[rows], table[rows], alleles[rows], _blocks(sites)[rows], labels), np.concatenate(hazards)
+
+
+def _indel_ends(
+    sites: Sites, variants: Variants, letters: Array, start: int, rows: Array, at: Array, table: Array,
+    splices: Array | None,
+) -> Array:  # fmt: skip
+    """The `INDEL`s among the sites kept: those with one ALT, clear of other variants and of the edges of exons."""
+    if splices is None:
+        return np.empty(0, INDEL)
+    site = np.flatnonzero(table["bases"] == 0)
+    own, first = sites.take(rows[site]), at[site] - start + 1 + SLACK
+    stop, called = first + table["span"][site], own.alleles.reshape(len(site), 2 * own.alleles.shape[1])
+    others = np.where(called == own.ref[:, None], -1, called)
+    alt = others.max(axis=1)
+    plain = ((others < 0) | (others == alt[:, None])).all(axis=1) & (first >= 2) & (stop + 2 <= len(letters))
+    plain &= np.searchsorted(sites.position, stop + 2) - np.searchsorted(sites.position, first - 2) == 1
+    plain &= np.searchsorted(splices, at[site]) == np.searchsorted(splices, start + stop + SLACK + 1)
+    indels, site = np.zeros(np.count_nonzero(plain), INDEL), site[plain]
+    indels["site"], indels["change"] = site, (variants.lengths(alt) - variants.lengths(own.ref))[plain]
+    for name in ("span", "left", "right"):
+        indels[name] = table[name][site]
+    describe(indels, letters, first[plain], own.position[plain], alt[plain], variants.text, variants.offsets)
+    shown = indels["shown"]
+    return indels.compress((shown[:, :, 0, 0] != shown[:, :, 1, 0]).all(axis=1) & shown.all(axis=(1, 2, 3)))
 
 
 def _blocks(sites: Sites) -> Array:
