@@ -31,7 +31,9 @@ def pseudobulk(seed):
         first = results.imbalance[:n_genes]
         yield from null_pvalues(f"{name}, imbalance", results.imbalance["pvalue"], results.imbalance["n_reads"])
         yield from null_pvalues(f"{name}, groups", results.group_mean["pvalue"], first["n_reads"])
-        yield Measure(f"{name}: p < 0.05 in genes of one allele a cell", (first["pvalue"][bursty] < 0.05).mean())
+        for test, table in (("imbalance", first), ("groups", results.group_mean)):
+            false = (table["pvalue"][bursty].dropna() < 0.05).mean()
+            yield Measure(f"{name}, {test}: p < 0.05, one allele a cell", false, high=0.075)
 
 
 def expression(seed):

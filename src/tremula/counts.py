@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # it takes a second to import, and aligning needs only the na
 
 FORMAT_VERSION = 1
 ALLELES = ("a1", "a2")
+EFFECTIVE = "effective_reads"  # a layer of rows that are sums of cells: the independent reads that a1 + a2 is worth
 MOST_READS = 10**9  # of one allele in one cell and gene; two of them still fit 32 bits
 
 Molecules = Literal["umis", "reads", "unknown"]

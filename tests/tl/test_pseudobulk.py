@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,28 @@ def test_rows_are_sums_that_keep_samples_apart(animals):
     assert (pooled.n_obs, pooled.obs["n_cells"].sum()) == (3, (animals.obs["sex"] == "F").sum())
     with pytest.raises(tr.DesignError, match="No row has enough"):
         tr.tl.pseudobulk(animals, min_cells=1000)
+
+
+def test_a_sum_of_monoallelic_cells_is_worth_its_cells(rng):
+    """60 cells with 40 reads each. In half of the genes, a cell's reads are all of one allele."""
+    a1 = np.hstack([40 * rng.integers(0, 2, (60, 200)), rng.binomial(40, 0.5, (60, 200))])
+    counts = tr.make_counts(a1, 40 - a1)
+    counts.obs["sample"] = np.arange(60) % 2
+    bulk = tr.tl.pseudobulk(counts)
+    worth = np.median(bulk.to_df("effective_reads").to_numpy().reshape(2, 2, 200), axis=2)
+    np.testing.assert_allclose(worth, [[30, 1200]] * 2, rtol=0.05)
+    width = tr.tl.imbalance(bulk, null_ratio=0.5).eval("ratio_high - ratio_low")
+    np.testing.assert_allclose(width[:200].median(), 1.96 / 60**0.5, rtol=0.15)
+
+
+def test_sums_do_not_depend_on_chunks_or_storage(animals, tmp_path, monkeypatch):
+    whole = tr.tl.pseudobulk(animals, by="cell_type")
+    tr.io.write(animals, tmp_path / "cells.h5ad")
+    for module in ("tremula.io.chunks", "tremula.tl.pseudobulk"):
+        monkeypatch.setattr(sys.modules[module], "CHUNK_ENTRIES", animals.X.nnz // 10)
+    streamed = tr.tl.pseudobulk(tr.read(tmp_path / "cells.h5ad", backed=True), by="cell_type")
+    for layer in ("a1", "a2", "effective_reads", None):
+        np.testing.assert_array_equal(streamed.to_df(layer), whole.to_df(layer))
 
 
 def test_changes_in_ratio_and_expression_are_told_apart(rng):

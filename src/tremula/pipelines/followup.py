@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import pandas as pd
 from anndata import AnnData
 
 from tremula import tl
@@ -17,29 +16,20 @@ from tremula.pipelines.questions import Question, Tables
 from tremula.pipelines.run import Run, paths_in
 from tremula.pipelines.sources import Sources
 from tremula.report import followup as report
-from tremula.settings import Settings
 from tremula.settings.followup import PseudobulkSettings, SizeFactorSettings
-from tremula.tl.annotations import selected
-from tremula.tl.size_factors import all_molecules
+from tremula.tl.size_factors import size_factor_table
 
 
 def _size_factors(counts: AnnData, settings: SizeFactorSettings) -> Tables:
-    factors, reads = tl.size_factors(counts, **vars(settings)), all_molecules(counts).sum(1)
-    reads = reads[selected(counts.obs, Settings(where=settings.where))]
-    return {"size_factors": pd.DataFrame({"cell": factors.index, "n_reads": reads, "size_factor": factors.to_numpy()})}
+    return {"size_factors": size_factor_table(counts, settings)}
 
 
 def _expression(counts: AnnData, settings: object) -> Tables:
     return {"expression": tl.expression(counts, **vars(settings))}
 
 
-# Streamed counts have no X, which these two need.
-SIZE_FACTORS = Question(
-    "size-factors", _size_factors, report.size_factor_findings, report.size_factor_page, streams=False
-)
-EXPRESSION = Question(
-    "compare expression", _expression, report.expression_findings, report.expression_page, streams=False
-)
+SIZE_FACTORS = Question("size-factors", _size_factors, report.size_factor_findings, report.size_factor_page)
+EXPRESSION = Question("compare expression", _expression, report.expression_findings, report.expression_page)
 BULK = Question("compare bulk", lambda x: agreement_tables(x.cells, x.bulk), report.bulk_findings, report.bulk_page)
 DISPERSION = Question(
     "compare dispersion",
@@ -58,7 +48,7 @@ def store_pseudobulk(
 ) -> list[str]:
     """Sum the cells and store the rows. Return a summary."""
     check_destination(out, paths_in([path, sources]))
-    counts = load(path, sources, run, backed=False)
+    counts = load(path, sources, run)
     with run.stage("sum"):
         bulk = tl.pseudobulk(counts, **vars(settings))
         if "sample" not in bulk.obs:

@@ -1,30 +1,30 @@
 """Cells summed into bulk-like rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, csr_matrix
 
-from tremula.counts import MOST_READS, check_counts, make_counts, record_of
+from tremula.counts import EFFECTIVE, MOST_READS, check_counts, make_counts, record_of
 from tremula.errors import DesignError, InputError
-from tremula.io.chunks import chunks
+from tremula.io.chunks import CHUNK_ENTRIES, by_rows, chunks
+from tremula.io.store import total_of
 from tremula.notes import note
 from tremula.settings import Settings
 from tremula.settings.followup import PseudobulkSettings
+from tremula.stats.clustering import effective_reads
 from tremula.stats.kernel import Array
 from tremula.tl.annotations import column, labels, selected
-
-_ROWS_AT_A_TIME = 4096
 
 
 def pseudobulk(counts: AnnData, **options: Any) -> AnnData:
     """Sum the cells that agree in some columns, as COUNTS with a row for each combination.
 
-    Samples are kept apart, since only the scatter between rows can show that one cell's reads are not independent.
-    ``obs`` has ``n_cells``, and every annotation that is constant within each row.
+    Samples are kept apart. ``obs`` has ``n_cells``, and every annotation that is constant within each row. One cell's
+    reads are not independent, so the layer ``effective_reads`` tells the tests how many each sum is worth.
 
     Parameters
     ----------
@@ -46,20 +46,47 @@ def pseudobulk(counts: AnnData, **options: Any) -> AnnData:
     by, settings = shared.pop("by") or (), Settings(**shared)
     keys = _keys(counts.obs, [by] if isinstance(by, str) else by, settings.sample)
     row, obs = _rows(counts.obs, keys, selected(counts.obs, settings), settings.least[0])
-    chosen = np.flatnonzero(row >= 0)
-    adder = csr_array((np.ones(chosen.size, np.int64), (chosen, row[chosen])), shape=(row.size, len(obs)))
-    a1 = a2 = csr_array((len(obs), counts.n_vars), dtype=np.int64)
-    for rows, first, second in chunks(counts, settings.seed):
-        a1, a2 = a1 + adder[rows].T @ first, a2 + adder[rows].T @ second
+    a1, a2, *moments = _sums(_moments(counts, settings.seed), row, len(obs))
     if max(a1.max(), a2.max()) > MOST_READS:
         raise DesignError(f"A sum exceeds {MOST_READS:,} reads. Split the cells by more columns.")
-    total = None
-    if counts.X is not None:
-        pieces = [slice(start, min(start + _ROWS_AT_A_TIME, row.size)) for start in range(0, row.size, _ROWS_AT_A_TIME)]
-        total = sum(adder[rows].T @ csr_array(counts.X[rows]) for rows in pieces)
+    molecules = total_of(counts)
+    total = None if molecules is None else _sums(_pieces(by_rows(molecules)), row, len(obs))[0]
     bulk = make_counts(a1.astype(np.int32), a2.astype(np.int32), total=total, obs=obs, var=counts.var.copy())
     bulk.uns["tremula"] |= record_of(counts)
+    bulk.layers[EFFECTIVE] = csr_matrix(effective_reads(a1, a2, *moments))
     return bulk
+
+
+def _moments(counts: AnnData, seed: int) -> Iterator[tuple[slice, list[csr_array]]]:
+    for rows, a1, a2 in chunks(counts, seed):
+        wide = a1.astype(float)
+        squares = wide + a2
+        squares.data **= 2
+        yield rows, [a1, a2, wide.multiply(a2), squares]
+
+
+def _pieces(matrix: Any) -> Iterator[tuple[slice, list[csr_array]]]:
+    """Rows of a matrix, each time about as many entries as in a chunk of counts."""
+    rows, size = slice(0, 0), max(1, CHUNK_ENTRIES // matrix.shape[1])
+    while rows.stop < matrix.shape[0]:
+        rows = slice(rows.stop, min(rows.stop + size, matrix.shape[0]))
+        piece = csr_array(matrix[rows])
+        if hasattr(matrix, "format"):
+            size = int(np.clip(size * CHUNK_ENTRIES / (piece.nnz + 1), 1, 4 * size))
+        yield rows, [piece]
+
+
+def _sums(pieces: Iterable[tuple[slice, list[csr_array]]], row: Array, n_rows: int) -> list[csr_array]:
+    """Add up each kind of matrix by its cells' `row`. Partial sums join when alike in size, so few are copied often."""
+    chosen = np.flatnonzero(row >= 0)
+    adder = csr_array((np.ones(chosen.size, np.int64), (chosen, row[chosen])), shape=(row.size, n_rows))
+    partial: list[list[csr_array]] = []
+    for rows, matrices in pieces:
+        spread = adder[rows].T.tocsr()
+        partial.append([spread @ matrix for matrix in matrices])
+        while len(partial) > 1 and (rows.stop == row.size or partial[-2][0].nnz <= 2 * partial[-1][0].nnz):
+            partial.append([one + other for one, other in zip(partial.pop(), partial.pop(), strict=True)])
+    return partial[0]
 
 
 def _keys(obs: pd.DataFrame, by: Sequence[str], sample: str | None) -> pd.DataFrame:

@@ -7,9 +7,9 @@ import pandas as pd
 from anndata import AnnData
 from scipy.sparse import csr_array
 
-from tremula.counts import ALLELES, check_counts, check_values, make_counts
+from tremula.counts import ALLELES, check_counts, check_values
 from tremula.errors import DesignError
-from tremula.io.store import in_memory
+from tremula.io.store import in_memory, total_of
 from tremula.notes import note
 from tremula.settings import Settings
 from tremula.settings.followup import SizeFactorSettings
@@ -37,24 +37,28 @@ def size_factors(counts: AnnData, **options: Any) -> pd.Series:
     >>> tr.tl.size_factors(counts, method="deseq2").round(3).tolist()
     [0.5, 2.0]
     """
+    table = size_factor_table(counts, SizeFactorSettings(**options))
+    return table["size_factor"].set_axis(pd.Index(table["cell"]).rename(counts.obs_names.name))
+
+
+def size_factor_table(counts: AnnData, settings: SizeFactorSettings) -> pd.DataFrame:
     check_counts(counts)
-    settings = SizeFactorSettings(**options)
-    if settings.where:
-        kept = selected(counts.obs, Settings(where=settings.where))
-        none = csr_array((kept.sum(), counts.n_vars))
-        counts = make_counts(none, none, total=all_molecules(counts)[kept], obs=counts.obs[kept], var=counts.var)
     by, threads = settings.by, settings.threads or available_threads()
     # Cells with no label form a cluster of their own.
     cluster = labels(column(counts.obs, by, "by"), "by").codes if by else np.zeros(counts.n_obs, int)
-    factors = estimate(all_molecules(counts), settings.method, cluster, settings.expressed_cells, threads)
-    return pd.Series(factors, counts.obs_names, name="size_factor")
+    reads, names = all_molecules(counts), counts.obs_names
+    if settings.where:
+        kept = selected(counts.obs, Settings(where=settings.where))
+        reads, names, cluster = reads[kept], names[kept], cluster[kept]
+    factors = estimate(reads, settings.method, cluster, settings.expressed_cells, threads)
+    return pd.DataFrame({"cell": names, "n_reads": reads.sum(1), "size_factor": factors})
 
 
 def all_molecules(counts: AnnData) -> csr_array:
     """``X`` in memory, or a1 + a2 where there is none."""
-    if counts.X is None:
-        note("The counts have no X, or were streamed without it, so a1 + a2 stands for all molecules.")
-    layers = [counts.layers[name] for name in ALLELES] if counts.X is None else [counts.X]
+    if (total := total_of(counts)) is None:
+        note("The counts have no X, so a1 + a2 stands for all molecules.")
+    layers = [counts.layers[name] for name in ALLELES] if total is None else [total]
     parts = [csr_array(in_memory(layer)[:] if hasattr(layer, "chunks") else in_memory(layer)) for layer in layers]
     first, *rest = (part.astype(np.promote_types(part.dtype, np.int32), copy=False) for part in parts)
     reads = sum(rest, first)

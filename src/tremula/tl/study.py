@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy.sparse import csr_array
 
-from tremula.counts import check_counts
+from tremula.counts import EFFECTIVE, check_counts
 from tremula.errors import DesignError, InputError
+from tremula.io.store import in_memory
 from tremula.settings import Settings
 from tremula.stats.betabinom import Likelihood
 from tremula.stats.dispersion import Dispersion, borrow, moderate
@@ -105,7 +107,13 @@ class Study:
     @cached_property
     def unit_effective_counts(self) -> tuple[Array, Array]:
         """By gene and unit, the independent reads of a1 and of both alleles that the cells are worth."""
-        return self.likelihood.effective_counts(self.unit_theta)
+        a1, reads = self.likelihood.effective_counts(self.unit_theta)
+        if EFFECTIVE in self.counts.layers and self.design.units["n_cells"].max() == 1:
+            rows = np.argsort(self.design.unit)[-reads.shape[1] :]
+            worth = csr_array(in_memory(self.counts.layers[EFFECTIVE])[:])[rows].T.toarray()
+            share = np.where(worth > 0, np.minimum(worth / reads.clip(1), 1), 1)
+            a1, reads = a1 * share, reads * share
+        return a1, reads
 
     @cached_property
     def effective_reads(self) -> Array:
