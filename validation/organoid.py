@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.stats import betabinom, chi2, false_discovery_control, ncx2, spearmanr
 
 import tremula as tr
-from validation.data import DATA, KNOWN_GENES, ORGANOID, cortical_neurons
+from validation.data import DATA, KNOWN_GENES, ORGANOID, cortical_neurons, organoid
 from validation.limits import Measure, found_at_true_fdr
 
 
@@ -105,5 +105,10 @@ def clones(seed):
             yield Measure(f"clone1 with {partner}, --sample {sample}: autosomal calls", called.sum(), high=most)
 
 
-CHECKS = [(clones,), (agreement_with_aspen,), (shuffled_labels,), (mixed_scenario,)]
+def bursting(seed):
+    table = tr.tl.bursting(organoid(), by="cell_type", sample="clone").dropna(subset="fdr")
+    yield Measure("tests called coordinated", np.mean((table["fdr"] < 0.05) & (table["log_odds_ratio"] > 0)), high=0.06)
+
+
+CHECKS = [(bursting,), (clones,), (agreement_with_aspen,), (shuffled_labels,), (mixed_scenario,)]
 NEEDS = [DATA]

@@ -96,6 +96,21 @@ def independent_alleles(n_cells, n_genes, seed):
     yield Measure("plain: p < 0.05", np.mean(plain[np.isfinite(plain[:, 0]), 0] < 0.05))
 
 
+def programs(n_cells, depth, seed, n_genes=3000):
+    """Cells differ along five programs, each of which moves some genes. A tenth of the genes do burst together."""
+    rng, planted = np.random.default_rng(seed), np.arange(n_genes) % 10 == 0
+    pulls = rng.normal(0, 0.7, (5, n_genes)) * (rng.random((5, n_genes)) < 0.25)
+    activity = np.column_stack([rng.normal(size=(n_cells, 3)), 2.0 * (rng.random((n_cells, 2)) < 0.25)])
+    mean = depth * rng.lognormal(0, 0.4, (n_cells, 1)) * rng.lognormal(0, 1, n_genes) * np.exp(activity @ pulls)
+    first, second = rng.gamma(0.7, 1 / 0.7, (2, *mean.shape))
+    a1, a2 = (rng.poisson(mean * bursts) for bursts in (first, np.where(planted, first, second)))
+    table = tr.tl.bursting(tr.make_counts(a1, a2, molecules="umis"))
+    called = table["fdr"].to_numpy() < 0.05
+    yield Measure("independent alleles: p < 0.05", np.mean(table["pvalue"][~planted].dropna() < 0.05), high=0.075)
+    yield Measure("false share of calls", np.mean(~planted[called]), high=0.1)
+    yield Measure("coordinated genes found", called[planted].mean(), low=0.3)
+
+
 def coordinated_alleles(n_cells, burst_size, seed):
     """A fifth of the genes have a log odds ratio of 1."""
     planted = np.arange(12_000) % 5 == 0
@@ -131,5 +146,6 @@ CHECKS = [
     (always_on, 60, 5000),
     (always_on, 1000, 500),
     *((independent_alleles, *size) for size in ((122, 14_000), (2000, 2000), (2000, 200), (500, 50))),
+    *((programs, *size) for size in ((150, 5), (600, 0.5), (4000, 0.3))),
     *((coordinated_alleles, n_cells, size) for n_cells in (122, 1000) for size in (10, 2)),
 ]

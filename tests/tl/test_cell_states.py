@@ -163,6 +163,16 @@ def test_depth_alone_is_no_coordination(rng):
     assert few["pvalue"].isna().all()
 
 
+def test_a_program_of_expression_is_not_taken_for_coordination(rng):
+    """A third of the cells divide, which turns 40 genes on and 40 off. The last gene's alleles share their bursts."""
+    mean = 0.7 * np.exp(np.outer(np.where(rng.random(600) < 1 / 3, 1, -1), np.repeat([0.8, -0.8, 0], [40, 40, 120])))
+    mean[:, -1] = 2 * rng.integers(0, 2, 600)
+    table = tr.tl.bursting(tr.make_counts(rng.poisson(mean), rng.poisson(mean), molecules="umis"))
+    assert table["follows_program"][:80].all()
+    assert abs(table["log_odds_ratio"][:80].mean()) < 0.2
+    assert np.flatnonzero(table["fdr"] < 0.001).tolist() == [199]
+
+
 def test_the_two_by_two_table():
     a1, a2 = np.repeat([[5, 5], [5, 1], [0, 2], [1, 0]], [9, 3, 4, 14], axis=0).T[..., None]
     row = tr.tl.bursting(tr.make_counts(a1, a2), plain_bursting=True).iloc[0]

@@ -195,6 +195,8 @@ def _methods(states: States) -> list[str]:
         model += " A pattern of several states was given only if each weight lay three standard deviations below 1."
     on = "by its pooled count" if settings.pooled_bursting else f"from {states.mixture.cohort.allele_reads} reads"
     strata = "one table of all cells" if settings.plain_bursting else "strata of cells of similar depth and one sample"
+    if states.bursting["follows_program"].any():
+        strata += " (for genes that follow principal components of the other genes, of similar predicted expression)"
     bursting = (
         f"An allele counted as on in a cell {on}. Independence of the two alleles was tested in {strata}, given the "
         "margins, with the Mantel-Haenszel odds ratio. False discovery rates are Benjamini and Hochberg's."

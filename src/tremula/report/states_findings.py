@@ -33,7 +33,7 @@ def findings(states: States) -> dict[str, str]:
     effect = tested["log_odds_ratio"][tested["fdr"] < LEVEL]
     how = "Without allowing" if states.settings.plain_bursting else "Allowing"
     lines["bursting"] = (
-        f"{how} for the cells' depth, the two alleles are on together more often than by chance in "
+        f"{how} for the cells' depth and state, the two alleles are on together more often than by chance in "
         f"{(effect > 0).sum():,} of {len(tested):,} tested {what}, and less often in {(effect < 0).sum():,} "
         f"(FDR {LEVEL})."
     )

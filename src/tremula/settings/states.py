@@ -40,7 +40,7 @@ class StateSettings:
     allele_reads
         Reads that an allele needs in a cell to count as expressed. By default 2, or 1 for counts of UMIs.
     plain_bursting
-        Test bursting on one two-by-two table, as the paper does, without allowing for the cells' depth.
+        Test bursting on one two-by-two table, as the paper does, without allowing for the cells' depth and programs.
     pooled_bursting
         Make the tables of bursting from pooled counts. This reproduces the paper's figures, and is no valid test.
     seed

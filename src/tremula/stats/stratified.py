@@ -24,6 +24,8 @@ class Association(NamedTuple):
 def associate(tables: Array, sizes: Array) -> Association:
     """Combine each gene's tables, given by gene and stratum as the cells with the first only, the second only and both.
 
+    `sizes` are the strata's cells, for all genes or for each.
+
     The standard error is Robins, Breslow and Greenland's; for one table it is Woolf's. An infinite ratio gets half a
     cell added to each corner, shared among the tables. Small counts get twice the smaller exact mid-p value.
 
@@ -34,7 +36,7 @@ def associate(tables: Array, sizes: Array) -> Association:
     (array([4.]), array([15.]))
     """
     out = np.full((5, len(tables)), np.nan)
-    _associate(np.ascontiguousarray(tables), sizes.astype(np.int64), out)
+    _associate(np.ascontiguousarray(tables), np.ascontiguousarray(np.atleast_2d(sizes), np.int64), out)
     excess = tables[..., 2].sum(1) - out[2]
     large = out[3] >= _EXACT_BELOW
     out[4, large] = chi_square(excess[large] ** 2 / out[3, large], 1)
@@ -44,13 +46,13 @@ def associate(tables: Array, sizes: Array) -> Association:
 
 @kernel
 def _associate(tables: Array, sizes: Array, out: Array) -> None:
-    informative = np.empty((sizes.size, 4), np.int64)
+    informative = np.empty((sizes.shape[1], 4), np.int64)
     for gene in range(len(tables)):
         used, expected, variance = 0, 0.0, 0.0
-        for k in range(sizes.size):
-            n, both = sizes[k], np.int64(tables[gene, k, 2])
+        for k in range(sizes.shape[1]):
+            n, both = sizes[gene % len(sizes), k], np.int64(tables[gene, k, 2])
             first, second = np.int64(tables[gene, k, 0]) + both, np.int64(tables[gene, k, 1]) + both
-            expected += first * second / n
+            expected += first * second / max(n, 1)
             if 0 < first < n and 0 < second < n:
                 variance += (first / n) * (second / n) * (n - first) * (n - second) / (n - 1)
                 informative[used, 0], informative[used, 1] = n, both

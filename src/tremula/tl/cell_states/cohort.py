@@ -74,6 +74,13 @@ class Cohort:
         return self.tally.pool(self.tally.starts(np.array([0, len(self.groups)])))
 
     @cached_property
+    def gene_moments(self) -> list[Array]:
+        """For each gene: the cells with reads, their reads, and the sum of their squares."""
+        tally, n_genes = self.pooled_tally, self.counts.n_vars
+        gene, reads = np.arange(n_genes).repeat(np.diff(tally.ptr)), tally.a1.astype(float) + tally.a2
+        return [np.bincount(gene, tally.cells * reads**power, n_genes) for power in range(3)]
+
+    @cached_property
     def chosen(self) -> Array:
         """The genes that pass the paper's filter, or all if that was not asked for."""
         if not self.settings.gene_filter:

@@ -1,28 +1,26 @@
 """Do a gene's two alleles burst independently?
 
 A deep cell shows both alleles more often than a shallow one, so in one table of all cells independent alleles look
-coordinated. The default compares only cells of one sample and of nearly the same depth.
+coordinated. The default compares only cells of one sample and of nearly the same depth; and for a gene that
+follows a program of expression, cells in which it is equally likely to be on.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from tremula.notes import note
-from tremula.stats.kernel import Array, kernel
+from tremula.stats.kernel import Array, kernel, own_threads_only
 from tremula.stats.pvalues import Z95
 from tremula.stats.stratified import associate
 from tremula.tl.cell_states.cohort import Cohort
+from tremula.tl.cell_states.propensity import TABLE_BYTES, Expressed, retest
 from tremula.tl.cell_states.strata import genes_needed, strata
 from tremula.tl.columns import only, passing, tested
 
-# Rows of the counts, and which alleles are expressed in the analysed cells among them: 1 for a1, 2 for a2, 3 for both.
-Expressed = Callable[[], Iterator[tuple[slice, csr_array]]]
-
 _LEAST_VARIANCE = 0.5  # of the number of cells with both alleles; below it, the margins all but fix the table
-_TABLE_BYTES = 2**29
 
 
 def expressed(a1: csr_array, a2: csr_array) -> csr_array:
@@ -42,12 +40,13 @@ def bursting_table(cohort: Cohort, pieces: Expressed) -> pd.DataFrame:
             f"Bursting was not tested: it takes {needed:,} genes with reads to measure these cells' depths. Give the "
             "counts of all genes, or add --plain-bursting if the cells are equally deep."
         )
-    stratum = cohort.group if plain or depth_unknown else strata(cohort)
+    by_depth = None if plain or depth_unknown else strata(cohort)
+    stratum = cohort.group if by_depth is None else by_depth.stratum
     n_genes, n_groups = cohort.tally.shape
     sizes, group = np.bincount(stratum[stratum >= 0]), np.empty(stratum.max() + 1, int)
     group[stratum[stratum >= 0]] = cohort.group[stratum >= 0]
     cells, tests = np.zeros((3, n_genes, n_groups), np.int64), np.empty((5, n_genes, n_groups))
-    width = max(1, _TABLE_BYTES // (12 * sizes.size))
+    width = max(1, TABLE_BYTES // (12 * sizes.size))
     for first in range(0, n_genes, width):
         genes = slice(first, min(first + width, n_genes))
         tables = np.zeros((sizes.size, genes.stop - first, 3), np.int32)
@@ -58,6 +57,12 @@ def bursting_table(cohort: Cohort, pieces: Expressed) -> pd.DataFrame:
             own = tables[group == k].transpose(1, 0, 2)
             cells[:, genes, k], tests[:, genes, k] = own.sum(1).T, associate(own, sizes[group == k])
 
+    follows = np.zeros((n_genes, n_groups), bool)
+    if by_depth is not None:
+        with own_threads_only():
+            follows = retest(
+                cohort, pieces, by_depth, cells, cohort.chosen[:, None] & (tests[3] >= _LEAST_VARIANCE), tests
+            )
     (a1, a2, both), (estimate, error, expected, variance, pvalue) = cells, tests
     silent = cohort.group_sizes - cells.sum(0)
     faults = {
@@ -70,7 +75,9 @@ def bursting_table(cohort: Cohort, pieces: Expressed) -> pd.DataFrame:
     testable = cohort.chosen[:, None] & passing(faults)
     interval = {"log_odds_ratio_low": estimate - Z95 * error, "log_odds_ratio_high": estimate + Z95 * error}
     columns = {"n_both": both, "n_a1": a1, "n_a2": a2, "n_silent": silent, "expected_both": expected}
-    columns |= only(testable, log_odds_ratio=estimate, **interval) | tested(pvalue, testable)
+    columns |= (
+        only(testable, log_odds_ratio=estimate, **interval) | tested(pvalue, testable) | {"follows_program": follows}
+    )
     return cohort.table(columns, faults)
 
 

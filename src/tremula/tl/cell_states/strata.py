@@ -1,5 +1,7 @@
 """Sets of cells of one sample and of nearly the same depth, within which bursting is tested."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tremula.notes import note
@@ -12,13 +14,21 @@ _FEWEST_CELLS_OF_A_SAMPLE = 4
 _FEWEST_GENES = 20
 
 
+class Strata(NamedTuple):
+    """Each cell's stratum, or -1; and each analysed cell's sample within its group, and depth."""
+
+    stratum: Array
+    unit: Array
+    depth: Array
+
+
 def genes_needed(cohort: Cohort) -> int:
     """To measure depth. A gene's part in the measure biases its z-score by about sqrt(cells) / genes."""
     return max(_FEWEST_GENES, round(cohort.group_sizes.max() ** 0.5))
 
 
-def strata(cohort: Cohort) -> Array:
-    """Each cell's stratum, or -1. Both their number and their size grow with the cells."""
+def strata(cohort: Cohort) -> Strata:
+    """Both the number of strata and their size grow with the cells."""
     kept, unit = cohort.group >= 0, cohort.design.unit
     if cohort.design.replicate and cohort.design.units["n_cells"].median() < _FEWEST_CELLS_OF_A_SAMPLE:
         note(f"Each {cohort.design.replicate} has too few cells to test bursting within it, so they were pooled.")
@@ -29,7 +39,7 @@ def strata(cohort: Cohort) -> Array:
     widest = _WIDEST * np.ptp(np.quantile(depth, [0.01, 0.99]))
     stratum = np.full(kept.size, -1)
     stratum[np.flatnonzero(kept)[order]] = _cut(unit[order], depth[order], largest, widest)
-    return stratum
+    return Strata(stratum, unit, depth)
 
 
 def _depths(cohort: Cohort) -> Array:
@@ -38,9 +48,7 @@ def _depths(cohort: Cohort) -> Array:
     Reads measure that best where depth is a matter of sequencing, and the number of alleles seen where it is one of
     capture. So the two are blended in the way by which half of the genes best predict the alleles seen in the others.
     """
-    tally, n_genes = cohort.pooled_tally, cohort.counts.n_vars
-    gene, reads = np.arange(n_genes).repeat(np.diff(tally.ptr)), tally.a1.astype(float) + tally.a2
-    sums, squares = (np.bincount(gene, tally.cells * reads**power, n_genes) for power in (1, 2))
+    _, sums, squares = cohort.gene_moments
     weight = 1 / (squares / sums.clip(1) - sums / cohort.group_sizes.sum()).clip(1)  # mean over variance
     half = np.eye(2)[np.lexsort((np.asarray(cohort.counts.var_names, str), sums)).argsort() % 2]
     measures = np.zeros((cohort.group.size, 2, 2))  # by cell, half and measure
