@@ -170,6 +170,21 @@ def donors(n, scatter, seed):
         yield from discoveries(f"unphased, {name}", planted["fdr"], a.planted)
 
 
+def donors_with_heavy_tails(n, law, seed):
+    """The donors' scatter has a long tail over genes, which reaches the size of the planted imbalance."""
+    a = Animals(n, 0.2, "droplet", seed)
+    laws = {"half t": np.abs(a.rng.standard_t(3, N_GENES)), "inverse chi": (a.rng.chisquare(4, N_GENES) / 4) ** -0.5}
+    a.sd, flip = 0.15 * laws[law], a.rng.choice([-1, 1], (2 * n, N_GENES))[a.sample]
+    null = tr.tl.imbalance(a.draw(0), unphased=True)
+    yield Measure("unphased: p < 0.05", np.mean(null["pvalue"].dropna() < 0.05), high=0.075)
+    yield Measure("unphased: calls with no imbalance", (null["fdr"] < 0.05).sum(), high=10)
+    for name, size in (("one size", 1.2), ("all sizes", a.rng.normal(0, 1, N_GENES))):
+        called = tr.tl.imbalance(a.draw(flip * size * a.effect), unphased=True)["fdr"].to_numpy() < 0.05
+        false = (called & ~a.planted).sum() / max(called.sum(), 1)
+        yield Measure(f"unphased, effects of {name}: found", called[a.planted].mean())
+        yield Measure(f"unphased, effects of {name}: false share of calls", false, high=0.08)
+
+
 def own_nulls(sample, seed):
     """Mapping bias differs by gene, and is known only from 60 DNA reads or so."""
     a = Animals(3, 0.2 * (sample != "none"), "droplet", seed)
@@ -230,6 +245,7 @@ CHECKS = [
     (trajectories, 3, 0, "smartseq"),
     *((time_course, *each) for each in _GRID),
     *((donors, *each) for each in _GRID),
+    *((donors_with_heavy_tails, n, law) for n in (2, 6) for law in ("half t", "inverse chi")),
     (own_nulls, "sample"),
     (own_nulls, "none"),
 ]

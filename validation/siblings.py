@@ -48,6 +48,7 @@ def _design(name, n_snps, rng):
         "twins twice": {"n_siblings": 2, "n_times": 2, "correlation": 0.02},
         "ten clones": {"n_siblings": 10, "n_families": 2, "correlation": 0.02},
         "one time": {"n_times": 1, "correlation": 0.02},
+        "one time, noisy SNPs": {"n_times": 1, "depth": 300, "correlation": rng.gamma(1, 0.02, n_snps).clip(1e-5, 0.5)},
     }[name]
 
 
@@ -115,6 +116,7 @@ _DESIGNS = (
     "twins twice",
     "ten clones",
     "one time",
+    "one time, noisy SNPs",
 )
 NEEDS = [DATA]
 CHECKS = [

@@ -65,7 +65,7 @@ def test_order_alleles_pooling_and_threads_change_nothing(counts, rng):
 def test_one_time_says_what_it_assumed(counts):
     with collect() as notes:
         table = tr.tl.sibling_snps(counts, where="time=1")
-    assert any("typical SNP" in note.text for note in notes)
+    assert any("ordinary SNPs" in note.text for note in notes)
     assert counts.var["canalized"][table.query("fdr < 0.05")["gene"].astype(str)].mean() > 0.9
 
 
@@ -138,3 +138,10 @@ def test_commands(command, refusal, counts, tmp_path):
     assert table("penetrance", "penetrance", "--alpha", 1)["penetrance"].tolist() == pytest.approx([0.5] * 369)
     assert "must have 2" in refusal("siblings", "test", path, "--family", "individual", "--out", tmp_path / "no")
     assert "two time points" in refusal("siblings", "identity", path, "--where", "time=1", "--out", tmp_path / "no")
+
+
+def test_noisy_snps_at_one_time_do_not_pass_for_differences(rng):
+    noise = rng.gamma(1, 0.02, 1000).clip(1e-5, 0.5)
+    pvalue = tr.tl.sibling_snps(tr.sim.siblings(1000, n_times=1, depth=300, correlation=noise, seed=rng))["pvalue"]
+    assert 0.03 < np.mean(pvalue < 0.05) < 0.07
+    assert np.mean(pvalue < 0.001) < 0.005

@@ -8,19 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammainc, gammaincinv, ndtr
 
 from tremula.stats import pvalues, spline
 from tremula.stats.kernel import Array, each
 from tremula.stats.linear import Scan
+from tremula.stats.ordinary import learn_weights, ordinary
 
 _STEP, _FINER = 1.5, 4  # in log variance: between fits, and the points interpolated for each
 _LARGEST_SD = 3.0
 _MOST_GENES, _STRATUM_GENES, _MOST_STRATA = 4000, 1500, 4
 # In a paired design the samples' own levels are left as good as free.
 _FREE_LEVEL = 4.0
-# In doubt, a tail belongs to the ordinary genes: each gene set apart from them costs this much log-likelihood.
-_TAX = 0.02
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,11 @@ def posteriors(grid: Grid, scans: list[Scan], threads: int = 1) -> list[Array]:
     likelihoods = each(grid.likelihood, scans, threads=threads)
     ranked = [np.argsort(-scan.precision * (scan.residual_df > 0), kind="stable") for scan in scans]
     best = np.concatenate([x[genes[:_MOST_GENES]] for x, genes in zip(likelihoods, ranked, strict=True)])
-    shared = _learn(_some(best, _MOST_GENES), np.full(best.shape[1], 1 / best.shape[1]), 1, 400)
+    shared = learn_weights(_some(best, _MOST_GENES), np.full(best.shape[1], 1 / best.shape[1]), 1, 400)
 
     def weigh(likelihood: Array, genes: Array) -> Array:
         for stratum in np.array_split(genes, np.clip(genes.size // _STRATUM_GENES, 1, _MOST_STRATA)):
-            likelihood[stratum] *= _learn(_some(likelihood[stratum], _STRATUM_GENES), shared, 30, 40)
+            likelihood[stratum] *= learn_weights(_some(likelihood[stratum], _STRATUM_GENES), shared, 30, 40)
         likelihood /= likelihood.sum(1, keepdims=True)
         return likelihood
 
@@ -104,15 +102,6 @@ def _some(genes: Array, about: int) -> Array:
     return np.ascontiguousarray(genes[:: max(1, round(len(genes) / about))])
 
 
-def _learn(likelihood: Array, guess: Array, imagined_genes: float, steps: int) -> Array:
-    """EM for mixture weights, with some imagined genes that follow the guess."""
-    weights = guess
-    for _ in range(steps):
-        weights = weights * ((1 / (likelihood @ weights)) @ likelihood) + imagined_genes * guess
-        weights /= weights.sum()
-    return weights
-
-
 def averaged_pvalue(statistic: Array, df: Array, weights: Array) -> Array:
     """The chi-square tail at each variance, averaged with the weights of the variances."""
     weights = np.broadcast_to(weights, statistic.shape)
@@ -124,25 +113,6 @@ def averaged_pvalue(statistic: Array, df: Array, weights: Array) -> Array:
 
 
 def typical_scatter(grid: Grid, scans: list[Scan]) -> Array:
-    """Weights on the finer grid for the scatter of ordinary genes, when an excess of it is the effect sought.
-
-    Their standard deviations follow one smooth distribution. Genes beyond its upper tail are free to
-    differ, and have no say in it.
-    """
+    """Weights on the finer grid for the scatter of ordinary genes, when an excess of it is the effect sought."""
     likelihood = _some(np.concatenate([grid.likelihood(scan)[scan.residual_df > 0] for scan in scans]), _MOST_GENES)
-    log_sd = grid.refine(np.log(grid.totals)) / 2
-    ends = np.append((log_sd[1:] + log_sd[:-1]) / 2, np.inf)
-    best, best_weights = -np.inf, np.ones(0)
-    for log_median in np.arange(log_sd[0] - 0.5, np.log(0.45), 0.1):
-        ratio = np.exp(ends - log_median)
-        lognormals = [ndtr(np.log(ratio) / spread) for spread in (0.15, 0.3, 0.5, 0.7)]
-        gammas = [gammainc(shape, ratio * gammaincinv(shape, 0.5)) for shape in (2, 4)]
-        for cumulative in [*lognormals, *gammas, 2 * ndtr(0.6745 * ratio) - 1, np.minimum(ratio / 2, 1)]:
-            weights = np.diff(cumulative, prepend=0)
-            beyond = np.flatnonzero((cumulative > 0.995) & (log_sd > np.log(0.15)))
-            parts = np.array_split(beyond, 1 + beyond.size // 4) if beyond.size else []
-            mixture = np.column_stack([likelihood @ weights, *(likelihood[:, part].mean(1) for part in parts)]) + 1e-100
-            shares = _learn(mixture, np.array([0.9, *[0.1 / len(parts) for _ in parts]]), 1, 8)
-            if (loglik := np.log(mixture @ shares).sum() + (10 + _TAX * len(mixture)) * np.log(shares[0])) > best:
-                best, best_weights = loglik, weights
-    return best_weights
+    return ordinary(likelihood, grid.refine(np.log(grid.totals)) / 2, largest_median=0.45, least_outlier=0.15)

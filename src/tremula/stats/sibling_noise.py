@@ -2,7 +2,7 @@
 
 With n reads, a library's variance is the binomial's times 1 + u (a (1 - 1/n) + rho (n - 1)). Duplicated reads give
 a, and rho is an intra-class correlation. Both belong to the library. The factor u belongs to the SNP, and is
-log-normal. Arrays are by SNP, time and sibling.
+log-normal where several times show it. Arrays are by SNP, time and sibling.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import chdtr, chdtri, logsumexp, softmax
 
 from tremula.stats.kernel import Array, kernel
+from tremula.stats.ordinary import ordinary
 
 Pair = tuple[Array, Array]
 
@@ -18,6 +19,7 @@ _MOST_ENTRIES = 150_000  # of one family, to learn from
 _LEAST_DF = 30
 _PRIOR_DF = 100  # with which each library is drawn toward all
 _OUTLYING = 0.025
+_LOG_SDS = np.linspace(-1.6, 2.4, 21)  # of the square root of u, at one time
 _NODES = np.linspace(-2.4, 4.8, 10)
 _NODE_WEIGHTS = softmax(-(_NODES**2) / 2)
 
@@ -67,13 +69,13 @@ def learn_noise(counts: list[tuple[Array, Array, Array]]) -> Noise:
         grams, moments, dfs, snps = [], [], [], []
         for (ratio, reads), library in zip(families, libraries, strict=True):
             inflated, terms = inflation(reads, library), _terms(reads)
-            squares, free = (
-                _over_time(ratio, reads / inflated) if over_time else _typical(ratio, reads / inflated, trim=step > 2)
-            )
+            squares, free = (_over_time if over_time else _typical)(ratio, reads / inflated)
+            snps.append([x.sum(axis=(1, 2)) for x in (squares, free, free * (1 - 1 / inflated))])
+            if not over_time and step > 2:
+                squares, free = _trimmed(squares, free)
             grams.append(np.einsum("sti,stia,stib->tiab", free / inflated**2, terms, terms))
             moments.append(np.einsum("sti,stia->tia", (squares * inflated - free) / inflated**2, terms))
             dfs.append(free.sum())
-            snps.append([x.sum(axis=(1, 2)) for x in (squares, free, free * (1 - 1 / inflated))])
         df = max(sum(dfs), 1e-9)
         gram, moment = (np.sum([x.sum(axis=(0, 1)) for x in parts], axis=0) for parts in (grams, moments))
         prior = _PRIOR_DF / df * gram
@@ -81,8 +83,7 @@ def learn_noise(counts: list[tuple[Array, Array, Array]]) -> Noise:
         for library, own_gram, own_moment in zip(libraries, grams, moments, strict=True):
             for place in np.ndindex(library.shape[:2]):
                 library[place] = _positive_solution(own_gram[place] + prior, own_moment[place] + pull)
-    # At one time, a noisy SNP cannot be told from one at which siblings differ.
-    factors, weights = _factors(*np.concatenate(snps, axis=1)) if over_time else (np.ones(1), np.ones(1))
+    factors, weights = (_factors if over_time else _ordinary_factors)(*np.concatenate(snps, axis=1))
     return Noise(libraries, factors, weights, df, over_time)
 
 
@@ -93,30 +94,45 @@ def _positive_solution(gram: Array, moment: Array) -> Array:
     return np.asarray(nnls(root.T, np.linalg.solve(root, moment))[0])
 
 
-def _typical(ratio: Array, size: Array, *, trim: bool) -> Pair:
-    """Squared residuals between siblings, and their expectations. `trim` leaves out SNPs that stand out."""
+def _typical(ratio: Array, size: Array) -> Pair:
+    """Squared residuals between siblings, and their expectations."""
     total = np.maximum(size.sum(-1, keepdims=True), 1e-9)
     mean = (ratio * size).sum(-1, keepdims=True) / total
     used = (mean * (1 - mean) > 1e-9) & (total > 2) & (size > 0)
     squares = used * size * (ratio - mean) ** 2 / np.maximum(mean * (1 - mean), 1e-9) * (1 - 1 / total)
-    free = used * (1 - size / total)
-    if trim:
-        df, dfs = np.round(free.sum(-1, keepdims=True)).astype(int), np.arange(size.shape[-1]).clip(1)
-        limit = chdtri(dfs, _OUTLYING)
-        kept = squares.sum(-1, keepdims=True) < limit[df]
-        return kept * squares * ((1 - _OUTLYING) / chdtr(dfs + 2, limit))[df], kept * free
-    return squares, free
+    return squares, used * (1 - size / total)
+
+
+def _trimmed(squares: Array, free: Array) -> Pair:
+    """Without the SNPs that stand out."""
+    df, dfs = np.round(free.sum(-1, keepdims=True)).astype(int), np.arange(free.shape[-1]).clip(1)
+    limit = chdtri(dfs, _OUTLYING)
+    kept = squares.sum(-1, keepdims=True) < limit[df]
+    return kept * squares * ((1 - _OUTLYING) / chdtr(dfs + 2, limit))[df], kept * free
+
+
+def _logliks(squares: Array, df: Array, technical: Array, factors: Array) -> Array:
+    """By SNP, of up to about 20,000, and value of u."""
+    used = np.flatnonzero(df > 0.5)
+    used = used[:: max(len(used) // 20_000, 1), None]
+    scale = 1 + technical[used] / df[used] * (factors - 1)
+    return np.asarray(-(df[used] * np.log(scale) + squares[used] / scale) / 2)
+
+
+def _ordinary_factors(squares: Array, df: Array, technical: Array) -> Pair:
+    """At one time, a noisy SNP looks like one at which siblings differ. So u is that of the bulk of the SNPs."""
+    logliks = _logliks(squares, df, technical, factors := np.exp(2 * _LOG_SDS))
+    if not len(logliks):
+        return np.ones(1), np.ones(1)
+    weights = ordinary(softmax(logliks, axis=1), _LOG_SDS, largest_median=1.2, least_outlier=2)
+    return factors[weights > 1e-9], weights[weights > 1e-9]
 
 
 def _factors(squares: Array, df: Array, technical: Array) -> Pair:
     """The log-normal distribution of u that best explains each SNP's sum of squares."""
-    used = np.flatnonzero(df > 0.5)
-    used = used[:: max(len(used) // 20_000, 1)]
-    squares, df, share = squares[used, None], df[used, None], (technical[used] / df[used])[:, None]
 
     def loglik(factors: Array) -> float:
-        scale = 1 + share * (factors - 1)
-        return float(logsumexp(-(df * np.log(scale) + squares / scale) / 2 + np.log(_NODE_WEIGHTS), axis=1).sum())
+        return float(logsumexp(_logliks(squares, df, technical, factors) + np.log(_NODE_WEIGHTS), axis=1).sum())
 
     laws = [np.exp(sd * _NODES - sd**2 / 2) for sd in (0, 0.2, 0.35, 0.5, 0.65, 0.8, 1, 1.25, 1.5)]
     best = int(np.argmax([loglik(law) for law in laws]))

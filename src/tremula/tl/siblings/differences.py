@@ -97,8 +97,8 @@ def _account(noise: Noise) -> None:
     if not noise.over_time:
         note(
             "Too few individuals have several time points to learn technical noise from, so each SNP was tested for "
-            "excess over the typical SNP. A difference that most SNPs share, as on the X, cannot show, and an "
-            "unusually noisy SNP can pass for one that differs.",
+            "excess over ordinary SNPs. A difference that most SNPs share, as on the X, cannot show, nor can one "
+            "that is no larger than the noise of the noisier SNPs.",
             attention=True,
         )
     if noise.df < _FEW_DF:
