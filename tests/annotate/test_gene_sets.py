@@ -30,7 +30,12 @@ def test_coverage_explains_a_set_that_fishers_test_would_call(result):
     table = tr.annotate.enrich(result, sets).set_index("set")
     assert table.loc["high", ["n_genes", "pvalue"]].tolist() == [30, pytest.approx(1)]
     assert table.loc["tiny", "status"] == "too few genes"
-    plain = tr.annotate.enrich(result.drop(columns="n_reads"), sets)["pvalue"][0]
+    bare = result.drop(columns="n_reads")
+    from_edger = tr.annotate.enrich(bare.assign(logCPM=np.log2(result["n_reads"] + 1) - 20), sets)
+    assert from_edger["pvalue"][0] == pytest.approx(1)
+    with pytest.raises(tr.InputError, match="how well each gene was covered"):
+        tr.annotate.enrich(bare, sets)
+    plain = tr.annotate.enrich(result, sets, ignore_coverage=True)["pvalue"][0]
     assert plain == pytest.approx(fisher_exact([[30, 0], [170, 200]], "greater").pvalue)
 
 

@@ -42,7 +42,7 @@ def test_a_sum_of_monoallelic_cells_is_worth_its_cells(rng):
 def test_sums_do_not_depend_on_chunks_or_storage(animals, tmp_path, monkeypatch):
     whole = tr.tl.pseudobulk(animals, by="cell_type")
     tr.io.write(animals, tmp_path / "cells.h5ad")
-    for module in ("tremula.io.chunks", "tremula.tl.pseudobulk"):
+    for module in ("tremula.io.chunks", "tremula.tl.summing"):
         monkeypatch.setattr(sys.modules[module], "CHUNK_ENTRIES", animals.X.nnz // 10)
     streamed = tr.tl.pseudobulk(tr.read(tmp_path / "cells.h5ad", backed=True), by="cell_type")
     for layer in ("a1", "a2", "effective_reads", None):

@@ -54,11 +54,14 @@ def enrichment_tables(
         raise DesignError("No gene of the result was tested, so there is nothing to look for in the sets.")
     if (table["fdr"] < settings.fdr).all():
         raise DesignError("Every gene of the result is significant. Give the whole table: the rest is the background.")
-    if not (measure := next((name for name in READS if name in table), None)):
-        note(
-            "The result does not say how well each gene was covered, so sets of well-expressed genes may seem "
-            "enriched by their power alone. Give a table with gene and n_reads as --coverage.",
-            attention=True,
+    measure = None if settings.ignore_coverage else next((name for name in READS if name in table), None)
+    risk = "sets of well-expressed genes may seem enriched by their power alone"
+    if settings.ignore_coverage:
+        note(f"Coverage was ignored, so {risk}.", attention=True)
+    elif not measure:
+        raise InputError(
+            f"The result does not say how well each gene was covered, so {risk}. Give a table with gene and n_reads "
+            "as --coverage, or add --ignore-coverage for Fisher's test."
         )
     # Rows of one symbol, such as a gene's SNPs, are not independent: they count once.
     symbol = table["symbol"].replace("", None).fillna(table["gene"]) if "symbol" in table else table["gene"]

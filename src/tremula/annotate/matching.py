@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tremula.annotate.results import READS, Names, Result, by_group, read_result, with_coverage
+from tremula.annotate.results import CELLS, READS, Names, Result, by_group, read_result, with_coverage
 from tremula.errors import InputError
 from tremula.io.annotations import read_gene_list
 from tremula.io.gene_sets import read_gene_sets
@@ -41,7 +41,7 @@ def matched_background(result: Result, genes: Genes, *, coverage: Result | None 
     ['c', 'd']
     """
     table = with_coverage(read_result(result, (), [*READS, "theta", "fdr"]), result, coverage)
-    reads = next((name for name in READS[:-1] if name in table), None)
+    reads = next((name for name in READS if name in table and name not in CELLS), None)
     if not reads:
         raise InputError("The result has no n_reads or mean_reads to match on. Give a table that has, as --coverage.")
     if "n_cells" not in table:

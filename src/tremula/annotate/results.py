@@ -15,7 +15,9 @@ from tremula.stats.kernel import Array
 
 Result: TypeAlias = pd.DataFrame | str | Path
 GROUPING = ["group", "group1", "group2", "family", "time"]
-READS = ["n_reads", "mean_reads", "reads", "baseMean", "expression", "n_cells"]
+CELLS = ["n_cells", "n_deep_cells"]
+READS = ["n_reads", "mean_reads", "reads", "baseMean", "tot_gene_mean", "totalCount", "coverage", "expression", *CELLS]
+_LOG2_READS = ["logCPM", "AveExpr"]  # of edgeR and limma
 _FEWEST_SIGNS = 50  # so many effects of one sign are no accident
 _ENSEMBL_VERSION = r"^(ENS[A-Z]*\d+)\.\d+$"
 
@@ -24,6 +26,8 @@ def read_result(result: Result, numbers: Sequence[str], optional: Sequence[str] 
     """A table with ``gene`` and the columns `numbers`. Those, and any of `optional`, are made numeric."""
     source = "The table" if isinstance(result, pd.DataFrame) else str(result)
     table = result.reset_index(drop="gene" in result) if isinstance(result, pd.DataFrame) else read_frame(result)
+    if "n_reads" in optional:
+        optional = [*optional, *_LOG2_READS]
     known = {name.lower(): name for name in ("gene", "symbol", *GROUPING, *numbers, *optional) if name not in table}
     table = table.rename(columns=lambda name: known.pop(str(name).strip().lower().replace(" ", "_"), name))
     if absent := [name for name in ("gene", *numbers) if name not in table]:
@@ -40,6 +44,8 @@ def read_result(result: Result, numbers: Sequence[str], optional: Sequence[str] 
             raise InputError(f"{source} has {listing(text[words].unique(), 3)} under {name}, which needs numbers.")
         if name.endswith("fdr") and not table[name].dropna().between(0, 1).all():
             raise InputError(f"{source} has values of {name} outside 0 to 1. Give the rates, not their logarithms.")
+    if "expression" not in table and (logs := list(table.filter(set(_LOG2_READS) & set(optional)))):
+        table["expression"] = 2 ** table[min(logs)]
     return table
 
 

@@ -27,7 +27,6 @@ class Question:
     tables: Callable[..., Tables]
     findings: Callable[[Tables], list[str]]
     page: Callable[[Tables, Any], Page]
-    streams: bool = True
 
     def answer(
         self, settings: Any, out: Path, run: Run, counts: tuple[Path | None, Sources] | None, *, report: bool
@@ -37,7 +36,7 @@ class Question:
         given = paths_in([options, counts])
         given += [Path(item) for item in options.get("x_scaffolds", ()) if Path(item).is_file()]
         check_folder(out, [REPORT] * report, given, command=self.command)
-        data = [load(*counts, run, backed=self.streams)] if counts else []
+        data = [load(*counts, run)] if counts else []
         with run.stage("compute"):
             tables = self.tables(*data, settings)
         findings = self.findings(tables)

@@ -9,8 +9,6 @@ from tremula.tl.siblings.similarity import correlation_tables
 
 TEST = Question("siblings test", difference_tables, report.snp_findings, report.snp_page)
 IDENTITY = Question("siblings identity", identity_tables, report.identity_findings, report.identity_page)
-CORRELATION = Question(
-    "siblings correlation", correlation_tables, report.correlation_findings, report.correlation_page, streams=False
-)
+CORRELATION = Question("siblings correlation", correlation_tables, report.correlation_findings, report.correlation_page)
 POWER = Question("siblings power", power_tables, report.power_findings, report.power_page)
 PENETRANCE = Question("siblings penetrance", penetrance_tables, report.penetrance_findings, report.penetrance_page)

@@ -126,21 +126,18 @@ def enrich_findings(tables: Tables) -> list[str]:
 
 def enrich_page(tables: Tables, settings: EnrichSettings) -> Page:
     leading = _groups(plots.enrichment, tables["enrichment"])
+    figures = [figure("Leading sets", "In order of p-value.", leading, rows=15, wide=True)]
+    if not settings.ignore_coverage:
+        caption = "Well-covered genes are called more often. The test allows for that."
+        figures.append(figure("Power", caption, _groups(plots.power_by_coverage, tables["power"])))
+    how = "ignoring coverage" if settings.ignore_coverage else "within strata of about 20 genes of like coverage"
     return _page(
         "Gene sets",
-        [
-            figure("Leading sets", "In order of p-value.", leading, rows=15, wide=True),
-            figure(
-                "Power",
-                "Well-covered genes are called more often. The test allows for that.",
-                _groups(plots.power_by_coverage, tables["power"]),
-            ),
-        ],
+        figures,
         "Genes are taken as independent. One cause, such as X inactivation, an imprinted cluster or the pseudogenes of "
         "ribosomal proteins, can enrich a whole set: look at its genes.",
         f"Genes with a false discovery rate under {settings.fdr:g}, or else a monoallelic call, were compared with all "
-        "tested genes by a one-sided exact test, within strata of about 20 genes of like coverage. P-values were "
-        "adjusted within each group.",
+        f"tested genes by a one-sided exact test, {how}. P-values were adjusted within each group.",
         tables=listed(tables, enrichment=("Sets", "Only tested genes count toward a set's size.")),
     )
 

@@ -120,6 +120,8 @@ class EnrichSettings:
         Leave out sets with more tested genes than this.
     coverage
         Table with gene and n_reads, for a result that has no such column. By default the imbalance.tsv beside it.
+    ignore_coverage
+        Use Fisher's test, as the paper does. It finds any set of well-expressed genes enriched.
     """
 
     fdr: float = 0.05
@@ -128,6 +130,7 @@ class EnrichSettings:
     min_size: int = 5
     max_size: int | None = None
     coverage: Path | None = None
+    ignore_coverage: bool = False
 
     def __post_init__(self) -> None:
         _require(self, "fdr", 0 < self.fdr <= 1, "above 0, and at most 1")

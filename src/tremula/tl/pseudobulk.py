@@ -1,6 +1,6 @@
 """Cells summed into bulk-like rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 from tremula.counts import EFFECTIVE, MOST_READS, check_counts, make_counts, record_of
 from tremula.errors import DesignError, InputError
-from tremula.io.chunks import CHUNK_ENTRIES, by_rows, chunks
+from tremula.io.chunks import chunks
 from tremula.io.store import total_of
 from tremula.notes import note
 from tremula.settings import Settings
@@ -18,6 +18,7 @@ from tremula.settings.followup import PseudobulkSettings
 from tremula.stats.clustering import effective_reads
 from tremula.stats.kernel import Array
 from tremula.tl.annotations import column, labels, selected
+from tremula.tl.summing import summed_molecules, sums
 
 
 def pseudobulk(counts: AnnData, **options: Any) -> AnnData:
@@ -46,11 +47,10 @@ def pseudobulk(counts: AnnData, **options: Any) -> AnnData:
     by, settings = shared.pop("by") or (), Settings(**shared)
     keys = _keys(counts.obs, [by] if isinstance(by, str) else by, settings.sample)
     row, obs = _rows(counts.obs, keys, selected(counts.obs, settings), settings.least[0])
-    a1, a2, *moments = _sums(_moments(counts, settings.seed), row, len(obs))
+    a1, a2, *moments = sums(_moments(counts, settings.seed), row, len(obs))
     if max(a1.max(), a2.max()) > MOST_READS:
         raise DesignError(f"A sum exceeds {MOST_READS:,} reads. Split the cells by more columns.")
-    molecules = total_of(counts)
-    total = None if molecules is None else _sums(_pieces(by_rows(molecules)), row, len(obs))[0]
+    total = None if total_of(counts) is None else summed_molecules(counts, row, len(obs))
     bulk = make_counts(a1.astype(np.int32), a2.astype(np.int32), total=total, obs=obs, var=counts.var.copy())
     bulk.uns["tremula"] |= record_of(counts)
     bulk.layers[EFFECTIVE] = csr_matrix(effective_reads(a1, a2, *moments))
@@ -63,30 +63,6 @@ def _moments(counts: AnnData, seed: int) -> Iterator[tuple[slice, list[csr_array
         squares = wide + a2
         squares.data **= 2
         yield rows, [a1, a2, wide.multiply(a2), squares]
-
-
-def _pieces(matrix: Any) -> Iterator[tuple[slice, list[csr_array]]]:
-    """Rows of a matrix, each time about as many entries as in a chunk of counts."""
-    rows, size = slice(0, 0), max(1, CHUNK_ENTRIES // matrix.shape[1])
-    while rows.stop < matrix.shape[0]:
-        rows = slice(rows.stop, min(rows.stop + size, matrix.shape[0]))
-        piece = csr_array(matrix[rows])
-        if hasattr(matrix, "format"):
-            size = int(np.clip(size * CHUNK_ENTRIES / (piece.nnz + 1), 1, 4 * size))
-        yield rows, [piece]
-
-
-def _sums(pieces: Iterable[tuple[slice, list[csr_array]]], row: Array, n_rows: int) -> list[csr_array]:
-    """Add up each kind of matrix by its cells' `row`. Partial sums join when alike in size, so few are copied often."""
-    chosen = np.flatnonzero(row >= 0)
-    adder = csr_array((np.ones(chosen.size, np.int64), (chosen, row[chosen])), shape=(row.size, n_rows))
-    partial: list[list[csr_array]] = []
-    for rows, matrices in pieces:
-        spread = adder[rows].T.tocsr()
-        partial.append([spread @ matrix for matrix in matrices])
-        while len(partial) > 1 and (rows.stop == row.size or partial[-2][0].nnz <= 2 * partial[-1][0].nnz):
-            partial.append([one + other for one, other in zip(partial.pop(), partial.pop(), strict=True)])
-    return partial[0]
 
 
 def _keys(obs: pd.DataFrame, by: Sequence[str], sample: str | None) -> pd.DataFrame:

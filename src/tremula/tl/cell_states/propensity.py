@@ -43,24 +43,18 @@ def retest(cohort: Cohort, pieces: Expressed, strata: Strata, cells: Array, test
     group_of_unit[unit] = group
     n_bins = round(6 * cohort.group_sizes.max() ** 0.25)
 
-    def columns(genes: Array) -> Iterator[tuple[Array, ...]]:
+    def columns(genes: Array) -> Iterator[tuple[tuple[Array, Array, Array], slice]]:
         for rows, codes in pieces():
-            part, own = codes[:, genes], slice(first_cell[rows.start], first_cell[rows.stop])
-            yield (
-                part.indptr.astype(np.int64),
-                part.indices.astype(np.int64),
-                part.data,
-                basis[own],
-                group[own],
-                unit[own],
-            )
+            kept = codes[:, genes]
+            entries = kept.indptr.astype(np.int64), kept.indices.astype(np.int64), kept.data
+            yield entries, slice(first_cell[rows.start], first_cell[rows.stop])
 
     wanted = np.flatnonzero((testable & (n_programs > 0)).any(1))
     size = 16 * n_bins * group_of_unit.size + 8 * basis.shape[2] * n_programs.size
     for genes in np.array_split(wanted, range(width := max(1, TABLE_BYTES // size), wanted.size, width)):
         slopes = np.zeros((n_programs.size, genes.size, basis.shape[2]))
-        for *part, _ in columns(genes) if genes.size else ():
-            _regress(*part, fold[genes], slopes)
+        for entries, part in columns(genes) if genes.size else ():
+            _regress(*entries, basis[part], group[part], fold[genes], slopes)
         one, both = cells[:2, genes].sum(0).T, cells[2, genes].T
         n, used = cohort.group_sizes[:, None], n_programs[:, None].clip(1)
         mean, explained = (one + 2 * both) / n, (slopes**2).sum(2)
@@ -74,8 +68,8 @@ def retest(cohort: Cohort, pieces: Expressed, strata: Strata, cells: Array, test
         genes, chosen, slopes, mean = (genes[some], *(x[:, some].copy() for x in (chosen, slopes, mean)))
         step = chosen * 2 * _REACH / n_bins * np.sqrt(explained[:, some] / n)
         tables = np.zeros((group_of_unit.size, genes.size, n_bins, 4), np.int32)
-        for part in columns(genes):
-            _count(*part, fold[genes], slopes, mean, step, tables)
+        for entries, part in columns(genes):
+            _count(*entries, basis[part], group[part], unit[part], fold[genes], slopes, mean, step, tables)
         for k in np.flatnonzero(chosen.any(1)):
             own = np.concatenate(tables[group_of_unit == k][:, chosen[k]], axis=1)
             place = slice(None), genes[chosen[k]], k

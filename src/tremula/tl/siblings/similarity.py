@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
 
 from tremula.errors import DesignError, listing
-from tremula.io.store import in_memory
 from tremula.notes import note
 from tremula.settings.siblings import FamilySettings
-from tremula.tl.siblings.families import pooling, samples_of
+from tremula.tl.siblings.families import samples_of
+from tremula.tl.summing import summed_molecules
 
 _MOST_SAMPLES = 1000
 
@@ -37,8 +36,7 @@ def correlation_tables(counts: AnnData, settings: FamilySettings) -> dict[str, p
     samples, place = samples_of(counts, settings)
     if len(samples) > _MOST_SAMPLES:
         raise DesignError(f"There are {len(samples):,} samples, and the limit is {_MOST_SAMPLES:,}. Use --where.")
-    layers = [counts.layers["a1"], counts.layers["a2"]] if counts.X is None else [counts.X]
-    pooled = csr_array(sum(pooling(place, len(samples)) @ csr_array(in_memory(layer)) for layer in layers))
+    pooled = summed_molecules(counts, place, len(samples))
     ranks = rankdata(pooled[:, np.flatnonzero(pooled.sum(axis=0))].toarray(), axis=1)
     varies = (ranks != ranks[:, :1]).any(1)
     if not varies.all():
