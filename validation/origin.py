@@ -73,6 +73,9 @@ def accuracy(aligner, divergence, seed):
     called = (calls["sites"]["call"] != "ambiguous").to_numpy() & seen
     yield Measure("calls over the oracle's", called.sum() / (np.abs(truth[seen]) > SURE).sum(), low=0.9)
     yield Measure("wrong calls", sites[called].mean(), high=0.01)
+    called = (calls["sites"]["call"] != "ambiguous").to_numpy() & ~seen
+    yield Measure("held-out chromosome: share called", called.sum() / (~seen).sum())
+    yield Measure("held-out chromosome: wrong calls, of all pairs", sites[called].sum() / (~seen).sum(), high=0.01)
     sites, forest = sites[~seen & filtered], forest[~seen & filtered]
     yield Measure("held-out chromosome: error of the forest", forest.mean())
     yield Measure("held-out chromosome: error of the default", sites.mean(), high=forest.mean())

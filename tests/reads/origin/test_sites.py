@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 from tremula.pipelines import origin
+from tremula.reads.origin import scores
 from tremula.reads.origin.calls import classify as write_calls
 from tremula.reads.origin.library import Library
 from tremula.reads.origin.model import Model
@@ -107,3 +109,18 @@ def test_overlapping_mates_count_a_difference_between_the_references_once(sam, t
     write_calls(Library([first, second]), Model(), tmp_path)
     once, overlap, twice = pd.read_csv(tmp_path / "calls.tsv.gz", sep="\t")["prob_a1"]
     assert 0.95 < once == overlap < twice
+
+
+@pytest.mark.parametrize(("wrong", "called"), [(5, True), (50, False)])
+def test_the_references_alone_make_no_calls_that_are_often_wrong(wrong, called):
+    """Of each parent's reads, 1,000 are given 0.97 and 1,000 are given 0.9999. Some of the former are wrong."""
+    one = np.repeat([0.03, 0.97, 0.9999], [wrong, 1000 - wrong, 1000])
+    scale = scores.unseen_scale(np.array([scores.tally(one, 0.5), scores.tally(1 - one, 0.5)]))
+    assert (expit(scale * logit([0.97, 0.9999])) > 0.95).tolist() == [called, True]
+
+
+def test_a_model_without_a_scale_for_unseen_genes_keeps_its_one_scale():
+    arrays = Sites(scale=0.7, unseen_scale=0.4).arrays()
+    assert Sites.from_arrays(arrays).unseen_scale == 0.4
+    del arrays["unseen_scale"]
+    assert Sites.from_arrays(arrays).unseen_scale == 0.7

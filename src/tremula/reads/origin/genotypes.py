@@ -14,6 +14,7 @@ _NATS = np.log(10) / 10
 _MISALIGNED, _AT_SITES = 0.08, 0.02  # the share of reads that is wrong at a troubled site, and of sites that are
 _PSEUDO = np.array([[0, 0.1, 1], [0.1, 0.1, 0.1], [1, 0.1, DOUBT]])
 _SUREST = 0.999
+_PART = 2**15  # sites that are worked on at once
 
 
 class SiteTable(NamedTuple):
@@ -54,9 +55,8 @@ class Genotyper:
         stated = np.array(qualities) @ np.minimum(np.exp(-_NATS * capped), 0.75)
         self._typical = np.array(qualities) @ capped
         self._excess = np.maximum((pileup.errors[:, 0] + 20) / (pileup.errors[:, 1] * stated + 10), 1)
-        self._is_gap = (pileup.reference == 0).astype(int)
-        likelihood = self._likelihood(pileup.reads.sum(2))
-        self._prior = np.array([self._fit(likelihood[pileup.shared & (self._is_gap == gap)]) for gap in (0, 1)])
+        self._is_gap = (pileup.reference == 0).astype(np.int8)
+        self._prior = np.array([self._fit(np.flatnonzero(pileup.shared & (self._is_gap == gap))) for gap in (0, 1)])
 
     def doubt(self) -> float:
         """Where the other parent differs from this reference, how often the reference's own parent does too."""
@@ -66,14 +66,18 @@ class Genotyper:
     def table(self, without: int = -1) -> SiteTable:
         """From all reads, or all but one fold."""
         pileup = self._pileup
-        reads = pileup.reads.sum(2) - (pileup.reads[:, :, without] if without >= 0 else 0)
-        posterior = _posterior(self._likelihood(reads), self._prior[self._is_gap])
-        contrast = np.clip(posterior[:, 2, 0] - posterior[:, 0, 2], -_SUREST, _SUREST).astype(np.float32)
-        kept = np.flatnonzero((posterior[:, 0, 0] < 0.9) & reads[..., 1].any(1) & (pileup.reference != 15))
+        contrast, (mixed, wanted) = np.empty(len(pileup.places), np.float32), np.empty((2, len(pileup.places)), bool)
+        for part in (slice(start, start + _PART) for start in range(0, len(contrast), _PART)):
+            reads = pileup.reads[part].sum(2) - (pileup.reads[part, :, without] if without >= 0 else 0)
+            posterior = _posterior(self._likelihood(reads), self._prior[self._is_gap[part]])
+            contrast[part] = np.clip(posterior[:, 2, 0] - posterior[:, 0, 2], -_SUREST, _SUREST)
+            mixed[part] = posterior[:, ::2, ::2].sum((1, 2)) < 0.5
+            wanted[part] = (posterior[:, 0, 0] < 0.9) & reads[..., 1].any(1)
+        kept = np.flatnonzero(wanted & (pileup.reference != 15))
         kept = kept[np.lexsort([self._is_gap[kept], pileup.places[kept]])]
         covered = pileup.covered[pileup.covered[:, 3] != without]
         stretches = (merged(covered[covered[:, 2] == parent]).ravel() for parent in (1 - self._side, self._side))
-        columns = pileup.places, pileup.reference, pileup.other, contrast, posterior[:, ::2, ::2].sum((1, 2)) < 0.5
+        columns = pileup.places, pileup.reference, pileup.other, contrast, mixed
         return SiteTable._make([*(column[kept] for column in columns), *stretches])
 
     def _likelihood(self, reads: Array) -> Array:
@@ -90,12 +94,13 @@ class Genotyper:
         logs = np.stack([none, -np.log(2) * (matching + differing), both], axis=2)
         return np.asarray(np.exp(logs - logs.max(2, keepdims=True, initial=-np.inf)))
 
-    def _fit(self, likelihood: Array) -> Array:
+    def _fit(self, sites: Array) -> Array:
         """The prior of each pair of genotypes, for one of three possible other alleles, by EM."""
-        prior, step = _PSEUDO / 1000, 1 + len(likelihood) // 200_000
+        prior, step = _PSEUDO / 1000, 1 + len(sites) // 200_000
+        likelihood = self._likelihood(self._pileup.reads[sites[::step]].sum(2))
         for _ in range(15):
             prior[0, 0] = 1
-            found = step * _posterior(likelihood[::step], prior).sum(0)
+            found = step * _posterior(likelihood, prior).sum(0)
             prior = (found + _PSEUDO) / (3 * (self._pileup.shared_bases + 500))
         prior[0, 0] = 1
         return np.asarray(prior)

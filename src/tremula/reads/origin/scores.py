@@ -110,3 +110,16 @@ def recalibrate(tallies: Array) -> tuple[float, float]:
     # The prior keeps a few reads from moving the scale, or from claiming that none strays.
     fit = np.log1p(-error) @ right + np.log(error) @ wrong - 50 * (scale - 1) ** 2 + 0.5 * np.log(stray) - 20 * stray
     return float(scale.flat[fit.argmax()]), float(stray.flat[fit.argmax()])
+
+
+def unseen_scale(tallies: Array) -> float:
+    """The largest factor, up to 1, at which at most 0.5% of the reads with a probability over 0.95 are wrong.
+
+    An error of a reference misleads every read over it, so here too much doubt is better than too little.
+    """
+    right, wrong = (shares * tallies.sum() for shares in _folded(tallies))
+    for scale in np.linspace(1, 0.3, 15):
+        sure = expit(scale * LEVELS[: _REACH + 1]) < 0.05
+        if wrong[sure].sum() <= 0.005 * (right + wrong)[sure].sum():
+            break
+    return float(scale)

@@ -50,6 +50,8 @@ class Sites:
         For each reference. See `SiteTable` and `Genotyper.doubt`.
     scale, stray
         The calibration: a factor on the log odds, and the share of reads that are wrong however sure they look.
+    unseen_scale
+        The factor, in its place, on what the references say where the parents' reads say nothing.
     """
 
     name: ClassVar[str] = "sites"
@@ -57,6 +59,7 @@ class Sites:
     doubts: tuple[float, float] = (DOUBT, DOUBT)
     scale: float = 1.0
     stray: float = 0.0
+    unseen_scale: float = 1.0
 
     def describer(self, library: Library) -> Describe:
         return by_fold(library, [[table] for table in self.tables], 0)
@@ -64,12 +67,15 @@ class Sites:
     def probability(self, fragments: Fragments, *, unseen: bool = False) -> Array:
         """Of parent 1. If `unseen`, as for a gene that the parents did not express."""
         cost = [-np.log(doubt + (1 - doubt) * (1 - _FIDELITY) / (1 + _FIDELITY)) for doubt in self.doubts]
-        odds = _log_odds(fragments.rows, fragments.slots, np.array(cost), unseen)
-        return np.asarray(0.5 + (1 - 2 * self.stray) * (expit(self.scale * odds) - 0.5))
+        odds = _log_odds(fragments.rows, fragments.slots, np.array(cost), unseen, self.scale, self.unseen_scale)
+        return np.asarray(0.5 + (1 - 2 * self.stray) * (expit(odds) - 0.5))
 
     def arrays(self) -> dict[str, Array]:
         tables = {f"{name}{k}": x for k, table in enumerate(self.tables) for name, x in table._asdict().items()}
-        return tables | {"numbers": np.array([*self.doubts, self.scale, self.stray])}
+        return tables | {
+            "numbers": np.array([*self.doubts, self.scale, self.stray]),
+            "unseen_scale": np.array([self.unseen_scale]),
+        }
 
     @staticmethod
     def from_arrays(arrays: dict[str, Array]) -> "Sites":
@@ -82,7 +88,8 @@ class Sites:
             if any((np.diff(places) < 0).any() for places in (table.places, table.known, table.own)):
                 raise ValueError("its sites are out of order")
         first, second, scale, stray = arrays["numbers"].tolist()
-        return Sites(tables, (first, second), scale, stray)
+        (unseen_scale,) = arrays.get("unseen_scale", np.array([scale])).tolist()
+        return Sites(tables, (first, second), scale, stray, unseen_scale)
 
 
 def by_fold(library: Library, tables: Sequence[Sequence[SiteTable]], seed: int) -> Describe:
@@ -253,7 +260,7 @@ def _learned(rows: Array, own: int, rival: int) -> tuple[float, float]:
 
 
 @kernel
-def _log_odds(rows: Array, index: Array, cost: Array, unseen: bool) -> Array:
+def _log_odds(rows: Array, index: Array, cost: Array, unseen: bool, scale: float, unseen_scale: float) -> Array:
     odds = np.zeros(len(index))
     for i in range(len(index)):
         fresh = 0.0
@@ -278,5 +285,5 @@ def _log_odds(rows: Array, index: Array, cost: Array, unseen: bool) -> Array:
                 odds[i] += sure if abs(sure) > abs(second) else second
             else:
                 odds[i] += sure + second * (min(5 * (1 - known), 1) if lead else 1)
-        odds[i] += _DAMPING * np.arcsinh(fresh / _DAMPING)
+        odds[i] = scale * odds[i] + unseen_scale * _DAMPING * np.arcsinh(fresh / _DAMPING)
     return odds

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from tremula.errors import InputError
 from tremula.notes import note
 from tremula.reads.origin import scores
 from tremula.reads.origin.collation import FOLDS, Collated, Fragments, collated, shuffled
-from tremula.reads.origin.evaluation import ALIGNED, BY_SCORE, FILTERED, assess
+from tremula.reads.origin.evaluation import BY_SCORE, FILTERED, assess
 from tremula.reads.origin.features import describer, feature_matrix
 from tremula.reads.origin.forest import Forest, new_forest
-from tremula.reads.origin.genotypes import Genotyper
+from tremula.reads.origin.genotypes import Genotyper, SiteTable
 from tremula.reads.origin.library import Library
 from tremula.reads.origin.model import Model
 from tremula.reads.origin.options import CONFIDENCE, Training
@@ -78,19 +79,32 @@ def warn_if_poor(tallies: dict[tuple[str, str], Array], method: str) -> None:
 
 def _learn_sites(model: Model, parents: Sequence[Library], options: Training) -> Model:
     """Every read is held out once: it is classified by the sites of the other folds."""
-    qualities = [library.qualities for library in parents]
-    genotypers = [Genotyper(pile_up(parents, side, options.seed), side, qualities) for side in (0, 1)]
-    sites = Sites([each.table() for each in genotypers], (genotypers[0].doubt(), genotypers[1].doubt()))
-    describe = by_fold(parents[0], [[each.table(fold) for fold in range(FOLDS)] for each in genotypers], options.seed)
-    del genotypers
+    tables, doubts = zip(*(_genotyped(parents, side, options.seed) for side in (0, 1)), strict=True)
+    sites = Sites([each.pop() for each in tables], doubts)
+    describe = by_fold(parents[0], tables, options.seed)
+    del tables
     with collated(parents[0], describe) as one, collated(parents[1], describe) as two:
-        raw = assess(replace(model, classifier=sites), [one, two])[0][sites.name, ALIGNED]
+        raw, unseen = np.stack([sum(reads.map(partial(_tallies, sites))) for reads in (one, two)], axis=1)
         _check_enough(raw.sum((1, 2)), parents, "are aligned")
         scale, stray = scores.recalibrate(raw)
-        model = replace(model, classifier=replace(sites, scale=scale, stray=stray))
+        model = replace(
+            model, classifier=replace(sites, scale=scale, stray=stray, unseen_scale=scores.unseen_scale(unseen))
+        )
         held_out, loci = assess(model, [one, two])
     model.record["n_sites"] = [int((np.abs(table.contrast) > 0.9).sum()) for table in sites.tables]
     return replace(model, held_out=held_out, loci=loci)
+
+
+def _genotyped(parents: Sequence[Library], side: int, seed: int) -> tuple[list[SiteTable], float]:
+    """One reference's sites without each fold, and then with all; and its doubt."""
+    genotyper = Genotyper(pile_up(parents, side, seed), side, [library.qualities for library in parents])
+    return [genotyper.table(fold) for fold in (*range(FOLDS), -1)], genotyper.doubt()
+
+
+def _tallies(sites: Sites, fragments: Fragments) -> Array:
+    """Of the aligned fragments: as they are, and as if the parents did not express their genes."""
+    aligned = fragments.each["sides"] > 0
+    return np.array([scores.tally(sites.probability(fragments, unseen=x)[aligned], 0.5) for x in (False, True)])
 
 
 def _grow_forest(model: Model, parents: Sequence[Library], options: Training) -> Model:
