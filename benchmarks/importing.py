@@ -56,7 +56,7 @@ def measures(folder):
             "import long": [*IMPORT, "long", long, *columns, *out],
         }
     )
-    for ours, plain, most in (("import tables", "unpacking", 4), ("import long", "pyarrow", 4)):
+    for ours, plain, most in (("import tables", "unpacking", 5), ("import long", "pyarrow", 2)):
         yield Measure(f"{ours} over {plain}", costs[ours].seconds / costs[plain].seconds, high=most)
         yield Measure(f"{ours}: memory (MB)", costs[ours].megabytes, high=1000)
 

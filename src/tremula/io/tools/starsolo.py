@@ -50,7 +50,7 @@ def read_starsolo(
     folder = next((Path(folder, name) for name in _CALLED if Path(folder, name).is_dir()), Path(folder))
     matrix = read_matrix_market(file_in(folder, "matrix.mtx")).checked()
     cells = _cells(matrix, folder, barcodes)
-    reads, features = matrix.reads[cells], matrix.var
+    reads, features = matrix.reads[cells] if len(cells) < len(matrix.obs) else matrix.reads, matrix.var
     expression = np.array([plain(kind) == "geneexpression" for kind in features.get("feature_type", ())], bool)
     rows = np.flatnonzero(expression) if expression.any() else np.arange(len(features))
     if other := len(features) - len(rows):
@@ -78,10 +78,13 @@ def read_starsolo(
 
     def by_gene(keep: np.ndarray) -> Matrix:
         summing = csr_array((np.ones(keep.sum(), np.int32), (rows[keep], genes[keep])), (len(features), len(var)))
-        return Matrix((reads @ summing).sorted_indices(), matrix.obs.iloc[cells], var, matrix.source)
+        (summed := reads @ summing).sort_indices()
+        return Matrix(summed, matrix.obs.iloc[cells], var, matrix.source)
 
     a1, a2 = (by_gene((allele == k) & paired[genes]) for k in (0, 1))
-    everything = by_gene(np.ones(len(rows), bool)).reads
+    everything = a1.reads + a2.reads
+    if (unassigned := (allele < 0) | ~paired[genes]).any():
+        everything += by_gene(unassigned).reads
     labels = tuple(label.strip("_-.|:") for label in alleles)
     return pair_up(a1, a2, total=everything, alleles=labels, molecules="umis", command="tremula.io.read_starsolo")
 
