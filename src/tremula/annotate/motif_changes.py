@@ -39,6 +39,17 @@ def motif_sites(reference: str | Path, motifs: str | Path, **options: Any) -> pd
         A MEME or JASPAR file.
     **options
         See `MotifSettings`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> from tremula.pipelines.genome import build_reference
+    >>> folder = getfixture("tmp_path")
+    >>> _ = build_reference(*tr.sim.genome({"1": 90_000}).write(folder), folder / "f1", parents=("A", "B"))
+    >>> _ = (folder / "motif.jaspar").write_text(">M1 ebox\\nA 0 9 0 0\\nC 9 0 9 0\\nG 0 0 0 9\\nT 0 0 0 0\\n")
+    >>> sites = motif_sites(folder / "f1", folder / "motif.jaspar", pvalue=0.01)
+    >>> bool((sites["score_a1"] != sites["score_a2"]).all()), sorted(set(sites["hit"]))
+    (True, ['a1', 'a2'])
     """
     return motif_tables(None, reference, motifs, MotifSettings(**options))["sites"]
 
@@ -52,6 +63,18 @@ def motifs(result: Result, reference: str | Path, motifs: str | Path, **options:
         The ``imbalance`` table, or its file. Its a1 must be the reference's a1.
     reference, motifs, **options
         See `motif_sites`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> from tremula.pipelines.genome import build_reference
+    >>> folder = getfixture("tmp_path")
+    >>> _ = build_reference(*tr.sim.genome({"1": 90_000}).write(folder), folder / "f1", parents=("A", "B"))
+    >>> _ = (folder / "motif.jaspar").write_text(">M1 ebox\\nA 0 9 0 0\\nC 9 0 9 0\\nG 0 0 0 9\\nT 0 0 0 0\\n")
+    >>> genes = [f"gene{k}" for k in range(1, 9)]
+    >>> result = pd.DataFrame({"gene": genes, "log2fc": np.linspace(-1, 1, 8), "fdr": 0.01})
+    >>> motifs(result, folder / "f1", folder / "motif.jaspar", pvalue=0.01)["motif"].tolist()
+    ['all motifs', 'M1']
     """
     return motif_tables(result, reference, motifs, MotifSettings(**options))["motifs"]
 

@@ -110,7 +110,12 @@ def in_memory(layer: Any) -> Any:
 def write(counts: AnnData, path: str | Path, *, blocks: Mapping[str, Iterable[Any]] | None = None) -> None:
     """Store COUNTS as ``.h5ad`` or ``.zarr``. The file appears whole or not at all.
 
-    For counts that do not fit in memory, `blocks` gives the rows of ``X`` and of layers, as CSR matrices.
+    Parameters
+    ----------
+    path
+        A file there is replaced.
+    blocks
+        For counts that do not fit in memory: the rows of ``X`` and of layers, as CSR matrices.
 
     Examples
     --------

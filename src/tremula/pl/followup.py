@@ -15,7 +15,14 @@ _FOUR_CALLS = (style.GREY, style.BLUE, style.ORANGE, style.PURPLE)
 
 
 def size_factors(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the column ``size_factor`` against ``n_reads``."""
+    """Plot the column ``size_factor`` against ``n_reads``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"n_reads": [900, 4100], "size_factor": [0.5, 2.0]})
+    >>> size_factors(table).get_ylabel()
+    'Size factor'
+    """
     ax = style.axes(ax, "All molecules", "Size factor")
     rows = table.dropna(subset="size_factor")
     style.dots(ax, rows["n_reads"], rows["size_factor"], style.BLUE)
@@ -24,7 +31,14 @@ def size_factors(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def agreement(genes: pd.DataFrame, *, value: str = "ratio", group: str | None = None, ax: Axes | None = None) -> Axes:
-    """Plot each gene's "ratio" or "theta" in bulk against that in cells, from ``genes.tsv`` of ``compare bulk``."""
+    """Plot each gene's "ratio" or "theta" in bulk against that in cells, from ``genes.tsv`` of ``compare bulk``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"cells_ratio": [0.5, 0.8], "bulk_ratio": [0.52, 0.77], "called": ["neither", "both"]})
+    >>> agreement(table).get_ylabel()
+    'Ratio in bulk'
+    """
     rows, title = of_group(genes, group)
     name = "Ratio" if value == "ratio" else "Dispersion"
     ax = style.axes(ax, f"{name} in cells", f"{name} in bulk", title)
@@ -36,7 +50,16 @@ def agreement(genes: pd.DataFrame, *, value: str = "ratio", group: str | None = 
 
 
 def expression(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the change in allelic ratio against the change in total expression, from `tr.tl.expression`."""
+    """Plot the change in allelic ratio against the change in total expression, from `tr.tl.expression`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> counts = tr.sim.experiment(300, 400)
+    >>> counts.obs["sample"] = np.arange(300) % 4
+    >>> expression(tr.tl.expression(counts, by="cell_type", groups=["progenitor", "neuron"])).get_ylabel()
+    'Change in allelic ratio'
+    """
     ax = style.axes(ax, "Total expression, log2 fold change", "Change in allelic ratio")
     rows = table.dropna(subset=["difference", "expression_log2fc"]).sort_values("pvalue")
     if rows.empty:
@@ -52,7 +75,14 @@ def expression(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def enrichment(table: pd.DataFrame, *, group: str | None = None, most: int = 15, ax: Axes | None = None) -> Axes:
-    """Plot the leading sets' significant genes beside the number expected, from `tr.annotate.enrich`."""
+    """Plot the leading sets' significant genes beside the number expected, from `tr.annotate.enrich`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"set": ["imprinted"], "n_called": [9], "expected": [2], "pvalue": [0.01], "fdr": [0.01]})
+    >>> enrichment(table).get_xlabel()
+    'Significant genes in the set'
+    """
     rows, title = of_group(table, group)
     ax = style.axes(ax, "Significant genes in the set", "", title)
     rows = rows.dropna(subset="pvalue").nsmallest(most, "pvalue")[::-1]
@@ -69,7 +99,14 @@ def enrichment(table: pd.DataFrame, *, group: str | None = None, most: int = 15,
 
 
 def power_by_coverage(power: pd.DataFrame, *, group: str | None = None, ax: Axes | None = None) -> Axes:
-    """Plot the share of genes that are significant at each coverage, from ``power.tsv`` of ``enrich``."""
+    """Plot the share of genes that are significant at each coverage, from ``power.tsv`` of ``enrich``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"coverage": [10, 100], "n_called": [2, 9], "n_genes": [50, 50]})
+    >>> power_by_coverage(table).get_ylabel()
+    'Share significant'
+    """
     rows, title = of_group(power, group)
     ax = style.axes(ax, "Coverage of a gene", "Share significant", title)
     ax.plot(rows["coverage"], rows["n_called"] / rows["n_genes"], "o-", color=style.BLUE)
@@ -81,7 +118,14 @@ def power_by_coverage(power: pd.DataFrame, *, group: str | None = None, ax: Axes
 def matched_dispersion(
     pairs: pd.DataFrame, *, name: str | None = None, group: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Plot the dispersions of the set `name` and of its partners, from `tr.annotate.matched_background`."""
+    """Plot the dispersions of the set `name` and of its partners, from `tr.annotate.matched_background`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"set": ["housekeeping"], "match": ["Tbp"], "theta": [0.01], "match_theta": [0.04]})
+    >>> matched_dispersion(table).get_ylabel()
+    'Share of genes at or below'
+    """
     rows, title = of_group(pairs, group)
     ax = style.axes(ax, f"Dispersion (at least {_LEAST_THETA})", "Share of genes at or below", title)
     name = pairs["set"].iloc[0] if name is None else name
@@ -96,7 +140,14 @@ def matched_dispersion(
 
 
 def motif_scores(sites: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot each site's score on a2 against its score on a1, from `tr.annotate.motif_sites`."""
+    """Plot each site's score on a2 against its score on a1, from `tr.annotate.motif_sites`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"hit": ["a1", "both"], "score_a1": [11, 12], "score_a2": [4, 10]})
+    >>> motif_scores(table).get_xlabel()
+    'Score on a1 (bits)'
+    """
     ax = style.axes(ax, "Score on a1 (bits)", "Score on a2 (bits)")
     if sites.empty:
         return style.say_empty(ax, "No hit differs")
@@ -110,7 +161,14 @@ def motif_scores(sites: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 def motif_bias(
     genes: pd.DataFrame, *, motif: str = ALL_MOTIFS, group: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Plot allelic bias against a motif's difference in score, from ``genes.tsv`` of ``motifs``."""
+    """Plot allelic bias against a motif's difference in score, from ``genes.tsv`` of ``motifs``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"gene": ["Peg3"], "motif": ["MAX"], "difference": [3.5], "log2fc": [1.2]})
+    >>> motif_bias(table, motif="MAX").get_xlabel()
+    'Score of MAX, a1 less a2 (bits)'
+    """
     rows, title = of_group(genes[genes["motif"] == motif], group)
     ax = style.axes(ax, f"Score of {motif}, a1 less a2 (bits)", "Expression, log2 of a1 over a2", title)
     if rows.empty:

@@ -35,19 +35,40 @@ def _curves(ax: Axes, table: pd.DataFrame, x: str, y: str) -> Axes:
 
 
 def origin_roc(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot each method's ROC curve, from ``roc.tsv``."""
+    """Plot each method's ROC curve, from ``roc.tsv``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"method": "sites", "false_positive_rate": [0, 0.1, 1], "sensitivity": [0, 0.9, 1]})
+    >>> origin_roc(table).get_ylabel()
+    "Share of parent 2's reads given to it"
+    """
     ax = style.axes(ax, "Share of parent 1's reads given to parent 2", "Share of parent 2's reads given to it")
     return _curves(ax, table, "false_positive_rate", "sensitivity")
 
 
 def origin_error(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the error against the share of reads assigned, from ``error_curve.tsv``."""
+    """Plot the error against the share of reads assigned, from ``error_curve.tsv``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"method": "sites", "assigned": [0.5, 1.0], "error": [0.0, 0.03]})
+    >>> origin_error(table).get_ylabel()
+    'Share of those that is wrong'
+    """
     ax = style.axes(ax, "Share of reads assigned, surest first", "Share of those that is wrong")
     return _curves(ax, table, "assigned", "error")
 
 
 def origin_calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the true share of parent 1 against its stated probability, from ``calibration.tsv``."""
+    """Plot the true share of parent 1 against its stated probability, from ``calibration.tsv``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"prob_a1": [0.1, 0.9], "share_a1": [0.12, 0.91], "n_reads": [400, 500]})
+    >>> origin_calibration(table).get_ylabel()
+    'True share of parent 1'
+    """
     ax = style.axes(ax, "Stated probability of parent 1", "True share of parent 1")
     ax.axline((0, 0), slope=1, color=style.GREY, linewidth=0.8)
     stated = table["prob_a1"]
@@ -58,7 +79,14 @@ def origin_calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def origin_importances(table: pd.DataFrame, *, most: int = 14, ax: Axes | None = None) -> Axes:
-    """Plot the forest's leading features, from ``importances.tsv``."""
+    """Plot the forest's leading features, from ``importances.tsv``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"feature": ["score", "mismatches"], "importance": [0.7, 0.3]})
+    >>> origin_importances(table).get_xlabel()
+    'Mean decrease in impurity'
+    """
     ax, top = style.axes(ax, "Mean decrease in impurity", ""), table.nlargest(most, "importance")[::-1]
     ax.barh(np.arange(len(top)), top["importance"], color=style.BLUE)
     style.name_ticks(ax.yaxis, top["feature"].tolist())
@@ -66,7 +94,14 @@ def origin_importances(table: pd.DataFrame, *, most: int = 14, ax: Axes | None =
 
 
 def origin_bias(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot each gene's null ratio against the reads that it was measured on, from ``genes.tsv``."""
+    """Plot each gene's null ratio against the reads that it was measured on, from ``genes.tsv``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"symbol": ["Xist"], "parental_reads": [80], "null_ratio": [0.6], "null_ratio_se": [0.02]})
+    >>> origin_bias(table).get_ylabel()
+    'Null ratio'
+    """
     ax = style.axes(ax, "Held-out reads of the parent with fewer", "Null ratio")
     rows = table[table["null_ratio"].notna() & (table["parental_reads"] > 0)]
     if rows.empty:

@@ -8,7 +8,14 @@ from tremula.pl.siblings import curves
 
 
 def plan(table: pd.DataFrame, *, expression: str = "all", target: float | None = None, ax: Axes | None = None) -> Axes:
-    """Plot `tremula.tl.plan` for ``all`` genes, or those of ``low``, ``middle`` or ``high`` expression."""
+    """Plot `tremula.tl.plan` for ``all`` genes, or those of ``low``, ``middle`` or ``high`` expression.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"expression": "all", "n_samples": 3, "n_cells": [100, 1000], "power": [0.3, 0.8]})
+    >>> plan(table, target=0.8).get_xlabel()
+    'Cells of each animal'
+    """
     rows = table[table["expression"] == expression]
     by_cells = rows["n_cells"].nunique() > 1
     ax = style.axes(ax, "Cells of each animal" if by_cells else "Animals of each condition", "Share of shifts found")

@@ -22,7 +22,14 @@ def curves(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, label: str) -
 
 
 def sibling_stability(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the median and quartiles of the correlation over time, from `tremula.tl.sibling_stability`."""
+    """Plot the median and quartiles of the correlation over time, from `tremula.tl.sibling_stability`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> sibling_stability(tr.tl.sibling_stability(tr.sim.siblings(50, n_families=2))).get_xlabel()
+    'Correlation with later times'
+    """
     ax, places = style.axes(ax, "Correlation with later times", ""), np.arange(len(table))
     ax.hlines(places, table["pearson_q1"], table["pearson_q3"], color=style.SKY, linewidth=6)
     style.dots(ax, table["pearson_median"], places, style.INK, markersize=6, alpha=1, rasterized=False)
@@ -59,7 +66,17 @@ def identity(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def identity_sets(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the leading sets' scores in all families together, from `tremula.tl.identity_sets`."""
+    """Plot the leading sets' scores in all families together, from `tremula.tl.identity_sets`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> counts = tr.sim.siblings(50, n_families=2)
+    >>> gmt = getfixture("tmp_path") / "sets.gmt"
+    >>> _ = gmt.write_text("\\t".join(["first", "", *counts.var_names[:30]]))
+    >>> identity_sets(tr.tl.identity_sets(counts, gmt=gmt)).get_xlabel()
+    'Siblings recognised'
+    """
     ax, rows = style.axes(ax, "Siblings recognised", ""), table.drop_duplicates("set").dropna(subset="score")
     if rows.empty:
         return style.say_empty(ax, "No set has enough genes")
@@ -68,21 +85,42 @@ def identity_sets(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def identity_model(table: pd.DataFrame, *, observed: float | None = None, ax: Axes | None = None) -> Axes:
-    """Plot the expected score, from `tremula.tl.identity_model`, beside the `observed` one."""
+    """Plot the expected score, from `tremula.tl.identity_model`, beside the `observed` one.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"canalized_genes": [10, 100], "founder_cells": [8, 8], "score": [1.9, 3.8]})
+    >>> identity_model(table, observed=2.5).get_xlabel()
+    'Canalized genes'
+    """
     ax = style.axes(ax, "Canalized genes", "Siblings recognised")
     style.guide(ax, y=observed, label="Observed")
     return curves(ax, table[table["canalized_genes"] > 0], "canalized_genes", "score", "founder_cells", "cells")
 
 
 def sibling_power(table: pd.DataFrame, *, families: int | None = None, ax: Axes | None = None) -> Axes:
-    """Plot `tremula.tl.sibling_power` for one number of families, by default the largest."""
+    """Plot `tremula.tl.sibling_power` for one number of families, by default the largest.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"families": [5, 5], "founder_cells": [8, 8], "coverage": [10, 100], "auroc": [0.6, 0.9]})
+    >>> sibling_power(table).get_ylabel()
+    'AUROC'
+    """
     rows = table[table["families"] == (families or table["families"].max())]
     ax = style.axes(ax, "Reads in each sibling", "AUROC")
     return curves(ax, rows, "coverage", "auroc", "founder_cells", "cells")
 
 
 def penetrance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the share of cases that are heterozygous, from `tremula.tl.penetrance`."""
+    """Plot the share of cases that are heterozygous, from `tremula.tl.penetrance`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> penetrance(tr.tl.penetrance(founder_cells=8)).get_xlabel()
+    'Frequency of the harmful allele'
+    """
     ax = style.axes(ax, "Frequency of the harmful allele", "Share of cases that are heterozygous")
     curves(ax, table, "allele_freq", "hetero_share", "founder_cells", "cells")
     ax.xaxis.set_major_formatter(lambda value, _: np.format_float_positional(value, 10, trim="-"))
@@ -90,7 +128,14 @@ def penetrance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def sample_correlation(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot `tremula.tl.sample_correlation` as a heat map, with lines between families."""
+    """Plot `tremula.tl.sample_correlation` as a heat map, with lines between families.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> len(sample_correlation(tr.tl.sample_correlation(tr.sim.siblings(50, n_families=2))).get_xticks())
+    2
+    """
     ax, columns = style.axes(ax, "", ""), ["family", "individual", "time"]
     ends = np.concatenate([table[columns], table[[f"other_{name}" for name in columns]]])
     place, samples = pd.MultiIndex.from_arrays(ends.T).factorize()

@@ -41,7 +41,14 @@ def skew(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def skew_snps(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the ratios behind each skew, from the table ``skew_snps``."""
+    """Plot the ratios behind each skew, from the table ``skew_snps``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"individual": ["m1", "m1"], "a1": [30, 12], "a2": [9, 41]})
+    >>> skew_snps(table).get_ylabel()
+    "Ratio of each gene's best SNP"
+    """
     ax = style.axes(ax, "", "Ratio of each gene's best SNP")
     place, names = pd.factorize(table["individual"])
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(table))
@@ -53,7 +60,15 @@ def skew_snps(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def founders(skews: pd.DataFrame, table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the skews beside those that the estimated number of founder cells would give."""
+    """Plot the skews beside those that the estimated number of founder cells would give.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> counts = tr.sim.x_skews(np.linspace(0.2, 0.8, 12))
+    >>> founders(tr.tl.skew(counts), tr.tl.founders(counts)).get_xlabel()
+    'Skew'
+    """
     from scipy.special import betainc
 
     ax, fit = style.axes(ax, "Skew", "Share of individuals with no more skew"), table.iloc[0]
@@ -92,7 +107,14 @@ def active_x(cells: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def xci_samples(cells: pd.DataFrame, *, by: str = "sample", ax: Axes | None = None) -> Axes:
-    """Plot the share of each call in each ``sample`` or ``group``, from `tremula.tl.xci_cells`."""
+    """Plot the share of each call in each ``sample`` or ``group``, from `tremula.tl.xci_cells`.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> xci_samples(tr.tl.xci_cells(tr.sim.x_cells(200))).get_xlabel()
+    'Share of cells'
+    """
     ax, rows = style.axes(ax, "Share of cells", ""), cells[cells["status"] == "ok"]
     shares, left = pd.crosstab(rows[by], rows["call"], normalize="index"), 0
     for call, color in {

@@ -47,12 +47,29 @@ def identity(counts: AnnData, **options: Any) -> pd.DataFrame:
 
 
 def identity_sets(counts: AnnData, *, gmt: str | Path, **options: Any) -> pd.DataFrame:
-    """`identity` from each set of genes in a GMT file, in each family and in all."""
+    """`identity` from each set of genes in a GMT file, in each family and in all.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> counts = tr.sim.siblings(200, n_families=2, canalized=1, founder_cells=8)
+    >>> gmt = getfixture("tmp_path") / "sets.gmt"
+    >>> _ = gmt.write_text("\\t".join(["first", "", *counts.var_names[:100]]))
+    >>> identity_sets(counts, gmt=gmt)["score"].tolist()
+    [4.0, 4.0, 4.0]
+    """
     return identity_tables(counts, IdentitySettings(gmt=Path(gmt), **options))["identity_sets"]
 
 
 def identity_model(counts: AnnData, **options: Any) -> pd.DataFrame:
-    """The score that these families would have, by the numbers of canalized genes and of founder cells."""
+    """The score that these families would have, by the numbers of canalized genes and of founder cells.
+
+    Examples
+    --------
+    >>> import tremula as tr
+    >>> identity_model(tr.sim.siblings(50, n_families=2), draws=20).columns.tolist()
+    ['founder_cells', 'canalized_genes', 'score', 'score_sd']
+    """
     return identity_tables(counts, IdentitySettings(model=True, **options))["identity_model"]
 
 
