@@ -218,7 +218,7 @@ class _Piece(NamedTuple):
     One thread inflates a piece and works on it, while it is in that core's cache.
     """
 
-    blocks: list[memoryview]
+    blocks: bgzf.Group
     before: Future[Array]
     after: Future[Array]
 
@@ -239,10 +239,10 @@ class _Piece(NamedTuple):
         return data, edges
 
 
-def _pieces(rest: Array, groups: Iterator[list[memoryview]]) -> Iterator[_Piece]:
+def _pieces(rest: Array, groups: Iterator[bgzf.Group]) -> Iterator[_Piece]:
     cut: Future[Array] = Future()
     cut.set_result(rest)
-    for blocks in chain([[]], groups):
+    for blocks in chain([bgzf.NO_BLOCKS], groups):
         yield _Piece(blocks, cut, cut := Future())
     if len(cut.result()):
         raise Damage("it ends within a record")

@@ -35,6 +35,17 @@ def slot_of(table: Array, cell: int) -> int:
     return at
 
 
+@kernel
+def numbered(cells: Array) -> tuple[Array, Array]:
+    """A table for `slot_of`, and the number of the cell in each slot."""
+    table = np.zeros(table_size(len(cells)), np.int64)
+    numbers = np.zeros(len(table), np.int32)
+    for k, cell in enumerate(cells):
+        at = slot_of(table, cell)
+        table[at], numbers[at] = cell, k
+    return table, numbers
+
+
 class Cells:
     """The barcodes of one BAM, by their hashes.
 

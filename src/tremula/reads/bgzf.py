@@ -1,20 +1,28 @@
 """BGZF, the compression of BAM files: a series of small gzip members, which inflate independently."""
 
-import struct
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from typing import IO, TypeVar
+from itertools import pairwise
+from typing import IO, NamedTuple, TypeVar
 
 import deflate
 import numpy as np
 
-from tremula.stats.kernel import Array
+from tremula.stats.kernel import Array, bare_kernel, kernel
 
 MAGIC = b"\x1f\x8b\x08\x04"
 LARGEST_BLOCK = 2**16
 ROOM = 2**12  # for the start of a record that the last group cut short, so that the rest need not be copied
 _HEADER, _FOOTER = 12, 8
+_MAGIC_NUMBER, _SIZE_FIELD = (int.from_bytes(text, "little") for text in (MAGIC, b"BC\2\0"))
+_FAULTS = (
+    "",
+    "a compressed block does not start where it should",
+    "a compressed block does not give its size",
+    "a compressed block has an impossible size",
+)
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -36,60 +44,79 @@ def in_order(
         yield waiting.popleft().result()
 
 
-def groups(stream: IO[bytes], size: int) -> Iterator[list[memoryview]]:
+class Group(NamedTuple):
+    """Consecutive blocks: their `edges` in `data`, and the `bounds` of their contents."""
+
+    data: memoryview
+    edges: list[int]
+    bounds: list[int]
+
+
+NO_BLOCKS = Group(memoryview(b""), [0], [0])
+
+
+def groups(stream: IO[bytes], size: int) -> Iterator[Group]:
     """Whole blocks, in groups that inflate to about `size` bytes. The last block must be the empty one."""
-    rest, ended, filled = b"", False, 0
-    group: list[memoryview] = []
+    rest, ended = np.empty(0, np.uint8), False
     while True:
-        data, at = np.empty(len(rest) + size // 4 + 1, np.uint8).data, 0
+        data = np.empty(len(rest) + size, np.uint8)
         data[: len(rest)] = rest
-        if not (more := stream.readinto(data[len(rest) :])):  # type: ignore[attr-defined]
+        if not (more := stream.readinto(data[len(rest) :].data)):  # type: ignore[attr-defined]
             break
         data = data[: len(rest) + more]
-        while (length := _block_length(data, at)) and at + length <= len(data):
-            group.append(data[at : at + length])
-            if (inflated := _inflated_size(group[-1])) > LARGEST_BLOCK:
-                raise Damage("a compressed block has an impossible size")
-            at, ended, filled = at + length, inflated == 0, filled + inflated
-            if filled >= size:
-                yield group
-                group, filled = [], 0
-        rest = bytes(data[at:])
-    if rest or not ended:
+        edges, bounds, fault = _find_blocks(data)
+        if fault:
+            raise Damage(_FAULTS[fault])
+        rest, blocks = data[edges[-1] :], len(edges) - 1
+        if blocks:
+            ended, step = bounds[-1] == bounds[-2], math.ceil(blocks / max(round(bounds[-1] / size), 1))
+            for first in range(0, blocks, step):
+                yield Group(data.data, *(x[first : first + step + 1].tolist() for x in (edges, bounds)))
+    if len(rest) or not ended:
         raise Damage("it ends before its end-of-file block")
-    yield group
 
 
-def inflate(blocks: list[memoryview]) -> Array:
+def inflate(group: Group) -> Array:
     """`ROOM` spare bytes, and then the contents of blocks, each checked against its checksum."""
-    contents, at = np.empty(ROOM + sum(map(_inflated_size, blocks)), np.uint8), ROOM
-    view = contents.data
-    for block in blocks:
-        try:
-            piece = deflate.gzip_decompress(block, LARGEST_BLOCK)
-            view[at : (at := at + _inflated_size(block))] = piece
-        except (deflate.DeflateError, ValueError) as error:
-            raise Damage("a compressed block fails its checksum") from error
+    data, edges, bounds = group
+    contents = np.empty(ROOM + bounds[-1] - bounds[0], np.uint8)
+    view, shift = contents.data, ROOM - bounds[0]
+    try:
+        for (start, stop), (first, last) in zip(pairwise(edges), pairwise(bounds), strict=True):
+            view[first + shift : last + shift] = deflate.gzip_decompress(data[start:stop], LARGEST_BLOCK)
+    except (deflate.DeflateError, ValueError) as error:
+        raise Damage("a compressed block fails its checksum") from error
     return contents
 
 
-def _inflated_size(block: memoryview) -> int:
-    return int.from_bytes(block[-4:], "little")
+@bare_kernel
+def _number(data: Array, at: int, width: int) -> int:
+    value = 0
+    for k in range(width):
+        value |= int(data[at + k]) << 8 * k
+    return value
 
 
-def _block_length(data: memoryview, at: int) -> int:
-    """The length of the block that starts here, or 0 if its header is not all there yet."""
-    if at + _HEADER > len(data):
-        return 0
-    magic, extra = struct.unpack_from("<4s6xH", data, at)
-    if magic != MAGIC:
-        raise Damage("a compressed block does not start where it should")
-    field, stop = at + _HEADER, at + _HEADER + extra
-    if stop > len(data):
-        return 0
-    while field + 6 <= stop:
-        name, width, last = struct.unpack_from("<2sHH", data, field)
-        if (name, width) == (b"BC", 2) and last >= _HEADER + extra + _FOOTER:
-            return int(last) + 1
-        field += 4 + width
-    raise Damage("a compressed block does not give its size")
+@kernel
+def _find_blocks(data: Array) -> tuple[Array, Array, int]:
+    """The edges of the whole blocks, those of their contents, and a place in `_FAULTS`."""
+    edges, bounds, fault = [0], [0], 0
+    while not fault and edges[-1] + _HEADER <= len(data):
+        at = edges[-1]
+        field, length = at + _HEADER, 0
+        stop = field + _number(data, at + 10, 2)
+        fault = int(_number(data, at, 4) != _MAGIC_NUMBER)
+        if fault or stop > len(data):
+            break
+        while field + 6 <= stop and not length:
+            if _number(data, field, 4) == _SIZE_FIELD:
+                length = _number(data, field + 4, 2) + 1
+            field += 4 + _number(data, field + 2, 2)
+        fault = 2 * (length <= stop - at + _FOOTER)
+        if fault or at + length > len(data):
+            break
+        inflated = _number(data, at + length - 4, 4)
+        fault = 3 * (inflated > LARGEST_BLOCK)
+        edges.append(at + length)
+        bounds.append(bounds[-1] + inflated)
+    return np.array(edges), np.array(bounds), fault

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from tremula.reads.barcodes import slot_of
 from tremula.stats.kernel import Array, bare_kernel, each, kernel
 
 # Entries of one row and column add up. `block` is that of their votes.
@@ -20,6 +21,19 @@ def matrices(entries: Array, shape: tuple[int, int], names: tuple[str, ...], thr
         return matrix
 
     return each(layer, names, threads=threads)
+
+
+@bare_kernel
+def fill(entries: Array, tallies: Array, slots: Array, rows: Array) -> tuple[int, int, int]:
+    """An entry for each `TALLY`, whose cell is among those `numbered`. Also the sums of its last three fields."""
+    outvoted = undecided = merged = 0
+    for i in range(len(tallies)):
+        entry, tally = entries[i], tallies[i]
+        entry.row, entry.column, entry.block = rows[slot_of(slots, tally.cell)], tally.column, tally.block
+        entry.total, entry.a1, entry.a2 = tally.total * (tally.block == 0), tally.a1, tally.a2
+        outvoted, undecided = outvoted + tally.outvoted, undecided + tally.undecided
+        merged += tally.merged * (tally.block == 0)
+    return outvoted, undecided, merged
 
 
 @bare_kernel

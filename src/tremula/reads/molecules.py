@@ -39,7 +39,7 @@ def tally(votes: Array, merge_umis: bool) -> Array:
         _merge_umis(molecules, slots, reads)
     slots.fill(-1)
     tallies = np.zeros(len(molecules), TALLY)
-    return tallies[: _count(molecules, reads, slots, tallies)].copy()
+    return tallies[: _count(molecules, reads, slots, tallies)]
 
 
 def label(votes: Array, merge_umis: bool) -> Array:

@@ -19,8 +19,8 @@ from tremula.io.tools.files import sample_names
 from tremula.notes import note
 from tremula.reads import fates
 from tremula.reads.bam import Alignments
-from tremula.reads.barcodes import Cells, read_barcodes, smallest_cell
-from tremula.reads.entries import ENTRY, add_totals, matrices, move_rows
+from tremula.reads.barcodes import Cells, numbered, read_barcodes, smallest_cell
+from tremula.reads.entries import ENTRY, add_totals, fill, matrices, move_rows
 from tremula.reads.library import Library
 from tremula.reads.molecules import VOTE, buckets_of, tally
 from tremula.reads.spool import Spool
@@ -109,19 +109,14 @@ class Table:
     def _add(self, sample: Sample) -> None:
         source, names = sample.source, sample.cells.names if self.library.cell_tag else {0: sample.source.name}
         hashes = list(names) if source.barcodes else sorted(names, key=names.__getitem__)
-        index = pd.Index(hashes, dtype=np.int64)
-        index.get_indexer([0])  # builds the hash table before threads race to
+        index = np.array(hashes, np.int64)
+        slots, numbers = numbered(index)
 
         def count(votes: Array) -> tuple[Array, dict[str, int]]:
             tallies = tally(votes, self.library.merge_umis)
             entries = np.empty(len(tallies), ENTRY)
-            entries["row"] = index.get_indexer(tallies["cell"])
-            for name in ("column", "block", "total", "a1", "a2"):
-                entries[name] = tallies[name]
-            whole = tallies["block"] == 0
-            entries["total"] *= whole
-            conflicts = {name: int(tallies[name].sum()) for name in ("outvoted", "undecided")}
-            return entries, conflicts | {"merged": int(tallies["merged"].sum(where=whole))}
+            events = fill(entries, tallies, slots, numbers)
+            return entries, dict(zip(("outvoted", "undecided", "merged"), events, strict=True))
 
         parts, sizes = [], np.zeros(len(index))
         for entries, events in sample.spool.map(count, self.threads):
@@ -146,7 +141,7 @@ class Table:
             )
         rows = np.where(kept, self.rows + np.cumsum(kept) - 1, -1)
         self.entries += [entries[: move_rows(entries, rows)] for entries in parts]
-        cells = [names[cell] for cell in index[kept]]
+        cells = [names[cell] for cell in index[kept].tolist()]
         donors = [source.barcodes[cell] for cell in cells] if source.barcodes else source.donor
         self.obs.append(pd.DataFrame({"library": source.name, "donor": donors}, index=pd.Index(cells, dtype=str)))
         self.rows += len(cells)
