@@ -48,3 +48,16 @@ def test_a_value_that_is_no_count_is_named(value):
     a2[21, 3] = value
     with pytest.raises(tr.InputError, match=r"'a2'.*gene '3' in cell '21'"):
         joined(tr.make_counts(np.ones((30, 4)), a2))
+
+
+@pytest.mark.parametrize("transform", [np.asarray, np.log1p])
+@pytest.mark.parametrize("depth", ["droplet", "smartseq"])
+def test_normalised_layers_are_refused_but_shares_of_reads_are_not(rng, depth, transform):
+    counts = tr.sim.split_alleles(tr.sim.totals(30, 500, depth), 0.5, 0.05)
+    raw = counts.layers["a1"].toarray()
+    for shares in (0.7 * raw, raw + (raw > 0) * rng.random(raw.shape), raw / rng.integers(1, 5, raw.shape)):
+        counts.layers["a1"] = shares.round(2)
+        assert sum(a1.sum() for _, a1, _ in module.chunks(counts)) == pytest.approx(shares.sum(), rel=0.05)
+    counts.layers["a1"] = transform(raw / counts.X.toarray().sum(1, keepdims=True) * 1e4).astype(np.float32)
+    with pytest.raises(tr.InputError, match="'a1' looks normalised"):
+        list(module.chunks(counts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from anndata import AnnData
 from anndata.abc import CSRDataset
 from scipy.sparse import csr_array
 
-from tremula.counts import ALLELES, check_values, record_of, unsigned
+from tremula.counts import ALLELES, check_values, describe_entry, record_of, unsigned
 from tremula.errors import InputError
 from tremula.notes import note
 from tremula.progress import progress
@@ -18,6 +19,7 @@ from tremula.stats.kernel import Array
 from tremula.stats.rounding import round_evidence
 
 CHUNK_ENTRIES = 2**20
+_PROBED_CELLS = 50
 
 
 def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterator[tuple[slice, csr_array, csr_array]]:
@@ -37,6 +39,9 @@ def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterato
                 check_values(reads, counts.obs_names[rows], counts.var_names, f"The layer {name!r}")
                 whole = reads.data.astype(np.int32, copy=False)
                 if reads.dtype.kind == "f" and not np.array_equal(whole.astype(reads.dtype), reads.data):
+                    if not rounded:
+                        probed = slice(rows.start, min(rows.start + _PROBED_CELLS, counts.n_obs))
+                        _refuse_normalised(_read(layer, probed, name), counts.obs_names[probed], counts.var_names, name)
                     rounded = True
                     whole = round_evidence(reads, keys()[0][rows], keys()[1], mirrored=name == "a2")
                 reads.data = whole
@@ -47,8 +52,8 @@ def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterato
             reached(rows.stop)
     if rounded and not record_of(counts).get("allocated"):
         note(
-            "Some counts are fractions, and were rounded at random without bias. That is right for shares "
-            "of multi-mapping reads, but wrong for normalised or imputed values.",
+            "Some counts are fractions. They were taken as shares of multi-mapping reads, and rounded at random "
+            "without bias. Imputed or smoothed values are not valid input.",
             attention=True,
         )
 
@@ -70,6 +75,19 @@ def _read(layer: Any, rows: slice, name: str) -> csr_array:
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"The layer {name!r} is damaged ({error}). Copy or make the file again.") from error
     return reads
+
+
+def _refuse_normalised(reads: csr_array, cells: pd.Index, genes: pd.Index, layer: str) -> None:
+    """After scaling by library size, with or without a logarithm, a single read has another value in every cell."""
+    rows = [reads.data[start:stop] for start, stop in pairwise(reads.indptr)]
+    lowest = [np.sort(row[row > 0])[:3] for row in rows if np.count_nonzero(row) >= 20]
+    quanta = {low[0] for low in lowest if low[0] == low[-1] and low[0] % 1}
+    if len(quanta) > max(len(lowest) / 2, 2) and np.mean(reads.data[reads.data > 0] % 1 == 0) < 0.1:
+        raise InputError(
+            f"The layer {layer!r} looks normalised: it has "
+            f"{describe_entry(reads, int(np.argmax(reads.data % 1 > 0)), cells, genes)}, and each cell has its own "
+            "smallest value. Tests need raw counts."
+        )
 
 
 def _nonzero(dense: Array) -> csr_array:

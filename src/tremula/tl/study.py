@@ -141,8 +141,8 @@ class Study:
             table["group"] = np.repeat(np.array(self.design.groups, object), n_genes)
         reason = np.select(list(faults.values()), range(1, len(faults) + 1))
         table["status"] = np.array([OK, *faults], object)[reason.ravel("F")]
-        table |= {name: np.broadcast_to(values, shape).ravel("F") for name, values in columns.items()}
-        return pd.DataFrame(table)
+        table |= {name: np.broadcast_to(values, shape).flatten("F") for name, values in columns.items()}
+        return pd.DataFrame(table, copy=False)
 
     def by_group(self, prefix: str, values: Array) -> dict[str, Array]:
         """An array by gene and group as one column a group."""
