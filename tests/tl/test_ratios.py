@@ -99,3 +99,9 @@ def test_many_groups_are_each_compared_with_all_others(sample):
     assert 0.93 < np.mean((table["difference_low"] < truth) & (truth < table["difference_high"])) < 0.975
     assert (table.query("group2 == '3'")["fdr"] < 1e-6).all()
     assert len(tr.tl.contrasts(counts, contrasts="pairs", **options)) == 150 * 14 * 13 / 2
+
+
+def test_many_small_groups_of_nearly_monoallelic_cells_do_not_differ():
+    counts = tr.sim.split_alleles(csr_array(np.full((100, 600), 50, np.int32)), 0.5, 5.0, seed=2)
+    counts.obs["group"] = np.arange(100) % 25
+    assert 0.02 < np.mean(tr.tl.group_mean(counts, by="group", null_ratio=0.5)["pvalue"] < 0.05) < 0.075

@@ -81,6 +81,13 @@ class Likelihood:
         in_threads(_effective_counts, out.shape[1], self.threads, *self._pairs, *self._flat(theta), out)
         return out[0].reshape(self.shape), out[1].reshape(self.shape)
 
+    def moments(self, theta: Array) -> tuple[Array, Array, Array]:
+        """`effective_counts`, and the weighted sum of squares of the cells' ratios around their block's."""
+        out = np.zeros((3, self.cells.size))
+        in_threads(_effective_counts, out.shape[1], self.threads, *self._pairs, *self._flat(theta), out)
+        a1, reads, squares = out.reshape(3, *self.shape)
+        return a1, reads, np.maximum(squares - a1**2 / np.maximum(reads, 1e-300), 0)
+
     def score_variance(self, logit: Array, theta: Array) -> tuple[Array, Array]:
         """The variance of the score for dispersion: as the cells show it, and roughly as the model expects."""
         out = np.zeros((2, self.cells.size))
@@ -235,6 +242,8 @@ def _effective_counts(
             weight = cells[i] * (1 + t) / (1 + n * t)
             out[0, block] += weight * a1[i]
             out[1, block] += weight * n
+            if len(out) > 2:
+                out[2, block] += weight * a1[i] * a1[i] / n
 
 
 @kernel

@@ -8,6 +8,7 @@ from tremula.stats.kernel import Array
 Z95 = 1.959963984540054
 # Smaller p-values underflow to 0, which a plot cannot log and a spreadsheet cannot tell from an error.
 SMALLEST = 1e-300
+_CELLS_FOR_HALF_TRUST = 15
 
 
 def chi_square(statistic: Array, df: Array | int) -> Array:
@@ -57,3 +58,9 @@ def with_estimated_variance(statistic: Array, df: Array | int, variance_df: Arra
     array([0.01])
     """
     return np.asarray((variance_df + df / 2 - 1) * np.log1p(statistic / variance_df))
+
+
+def held_to(statistic: Array, limit: Array, df: Array, cells: Array, need: Array | float = 1.0) -> Array:
+    """Bring a statistic down to a sturdier one, as far as that is needed and has cells and groups behind it."""
+    trust = df * cells**2 / (df * cells**2 + _CELLS_FOR_HALF_TRUST**2)
+    return np.asarray(statistic - need * trust * np.maximum(statistic - limit, 0))

@@ -13,6 +13,8 @@ from tremula.tl.study import Study
 # Comparing groups whose dispersions may differ (Behrens and Fisher's problem) needs more than Student's
 # correction. This factor keeps three samples against three calibrated when they differ 25-fold.
 _UNEQUAL_DISPERSIONS = 1.9
+# The root of the degrees of freedom over the cells of a group: about how many standard errors the inflation is.
+_CROWDED = 0.2
 
 
 class CellRatios(SignedRatios):
@@ -58,7 +60,24 @@ class CellRatios(SignedRatios):
         if self.agreement:  # the error of what the groups share does not average out over them
             shared_df = self.study.overall_dispersion.variance_df[:, 0] / self.agreement**2 * groups / (groups - 1)
             statistic = pvalues.with_estimated_variance(statistic, groups - 1, shared_df)
+        statistic = self._held_to_anova(statistic, together.logit, groups - 1)
         return Test(statistic, pvalues.chi_square(statistic, groups - 1), np.maximum(used.sum(1) - 1, 0))
+
+    def _held_to_anova(self, statistic: Array, fitted: Array, df: Array) -> Array:
+        """With many groups of few cells, hold the statistic to an analysis of variance of the cells' ratios.
+
+        Unless those are normal, each small group inflates the likelihood ratio a little, and that adds up.
+        """
+        study, used, by_group = self.study, self.testable, self.study.design.by_group
+        # One dispersion weighs all cells: a group's own would favour those whose cells agree by chance.
+        cells = study.likelihood.cells
+        a1, reads, squares = study.likelihood.moments(np.exp(np.log(study.unit_theta).mean(1, keepdims=True)))
+        excess, weight = by_group(a1 - reads * expit(fitted)) * used, by_group(reads) * used + 1e-12
+        between = np.maximum((excess**2 / weight).sum(1) - excess.sum(1) ** 2 / weight.sum(1), 0)
+        within, spare = ((by_group(x) * used).sum(1) for x in (squares, cells - (cells > 0)))
+        limit = pvalues.with_estimated_variance(between * spare / (within + 1e-12), df, np.maximum(spare, 1))
+        crowding = (np.sqrt(df) * (used / np.maximum(study.cells, 1)).sum(1) / (df + 1) / _CROWDED) ** 4
+        return pvalues.held_to(statistic, limit, df, spare, crowding / (1 + crowding))
 
 
 def _williams(ratio: Array, inverse_reads: Array) -> Array:

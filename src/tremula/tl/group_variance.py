@@ -22,7 +22,6 @@ from tremula.tl.variance import dispersion_faults
 # The score test overrules the likelihood ratio where that is over an eighth larger (less, with many groups),
 # given enough cells.
 _SCORE_ALLOWANCE = 0.12
-_CELLS_FOR_HALF_TRUST = 15
 # With fewer pairs of reads from one cell, a dispersion's standard error is over 0.2 even at 0.
 _FEWEST_READ_PAIRS = 20
 
@@ -68,9 +67,8 @@ def group_variance_table(study: Study) -> pd.DataFrame:
     statistic = np.maximum(deviance, 0) / np.maximum(bartlett, 1)
     # A few odd cells, such as doublets, inflate the likelihood ratio but not the score test.
     score, information = _scores(model, together)
-    trust = cells**2 / (cells**2 + _CELLS_FOR_HALF_TRUST**2)
     limit = _score_statistic(study, score, information, cells, np.maximum(df, 1))
-    statistic -= trust * np.maximum(statistic - limit * (1 + _SCORE_ALLOWANCE / np.maximum(df / 2, 1)), 0)
+    statistic = pvalues.held_to(statistic, limit * (1 + _SCORE_ALLOWANCE / np.maximum(df / 2, 1)), df, cells)
     pvalue = pvalues.chi_square(statistic, np.maximum(df, 1))
     if "sample" in study.design.units:
         statistic, pvalue = _with_replicates(study, model, statistic, df, score, information, together)
@@ -101,6 +99,9 @@ def _score_statistic(study: Study, score: Array, information: Array, cells: Arra
     score, information = map(study.dispersion.model.total, (score, information))
     between = (score**2 / np.maximum(information, 1e-300)).sum(1)
     within = 1 - (score**2 / (study.dispersion.df + 1)).sum(1) / np.maximum(information.sum(1), 1e-300)
+    # Residuals around one fitted ratio are large together, which O'Brien's (1979) factor makes up for.
+    usual = np.maximum((df + 1) / np.maximum(((information > 0) / np.maximum(study.dispersion.df, 1)).sum(1), 1e-9), 2)
+    within *= ((usual - 0.5) / (usual - 1)) ** 2
     return pvalues.with_estimated_variance(between * cells / (cells + df) / np.maximum(within, 1e-9), df, cells)
 
 
