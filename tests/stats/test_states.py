@@ -88,7 +88,7 @@ def test_mcmc_agrees_with_importance_sampling(model, rng):
     states, n, own = joint / joint.sum(2, keepdims=True), A1 + A2, model.own_reads
     means = (a + own * A1) / (a + 1 + own * n), (alpha + A1) / (alpha + beta + n), (1 + own * A1) / (a + 1 + own * n)
 
-    fit = fit_mcmc(PAIRS, np.array([0]), model, [(1,)], ess=5000)
+    fit = fit_mcmc(PAIRS, np.array([0]), model, {0: (1,)}, ess=5000)
     values = fit.values[np.searchsorted(PAIRS.keys, A1 << 31 | A2)]
     np.testing.assert_allclose(fit.weights[0], weight @ shares, atol=0.01)
     np.testing.assert_allclose(fit.weights_sd[0] ** 2, weight @ (shares - weight @ shares) ** 2, rtol=0.1)

@@ -178,3 +178,11 @@ def test_the_two_by_two_table():
     row = tr.tl.bursting(tr.make_counts(a1, a2), plain_bursting=True).iloc[0]
     assert row[["n_both", "n_a1", "n_a2", "n_silent"]].tolist() == [9, 3, 4, 14]
     assert row["log_odds_ratio"] == pytest.approx(np.log(10.5))
+
+
+def test_genes_with_the_same_counts_share_one_fit(counts):
+    a1, a2 = (counts.to_df(layer).to_numpy() for layer in ("a1", "a2"))
+    twice = tr.tl.states(tr.make_counts(np.hstack([a1, a1[::-1]]), np.hstack([a2, a2[::-1]])), engine="em")
+    once = tr.tl.states(tr.make_counts(a1, a2), engine="em")
+    np.testing.assert_array_equal(twice.genes["pi_a1"], np.tile(once.genes["pi_a1"], 2))
+    np.testing.assert_array_equal(tr.tl.state_values(twice.cells).iloc[::-1, 30:], tr.tl.state_values(once.cells))

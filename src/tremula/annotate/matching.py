@@ -51,16 +51,16 @@ def matched_background(result: Result, genes: Genes, *, coverage: Result | None 
     sets = _sets(genes)
     names, parts = Names(table, (x for members in sets.values() for x in members)), []
     table = table.reset_index(drop=True)
+    groups = [(group, rows.index.to_numpy(), np.log(rows[measures].to_numpy())) for group, rows in by_group(table)]
     for name, members in sets.items():
         listed = np.isin(table.index, names.find(members))
-        for group, rows in by_group(table):
-            inside, logs = listed[rows.index], np.log(rows[measures].to_numpy())
-            partner = _nearest(logs / np.maximum(logs.std(0), 1e-9), inside)
-            own = rows.filter(["gene", "symbol", *measures, "theta"]).reset_index(drop=True)
-            other = own.reindex(partner).add_prefix("match_").rename(columns={"match_gene": "match"})
-            pairs = own[inside].reset_index(drop=True).join(other.reset_index(drop=True))
-            parts.append(pairs.assign(set=name, group=group)[["set", "group", *pairs]])
-    return pd.concat(parts, ignore_index=True)
+        for group, rows, logs in groups:
+            partner = _nearest(logs / np.maximum(logs.std(0), 1e-9), listed[rows])
+            parts.append((name, group, rows[listed[rows]], np.where(partner < 0, -1, rows[partner])))
+    pairs = pd.DataFrame(parts, columns=["set", "group", "own", "other"]).explode(["own", "other"]).dropna()
+    described = table.filter(["gene", "symbol", *measures, "theta"])
+    own, other = (described.reindex(pairs.pop(x).to_numpy(int)).reset_index(drop=True) for x in ("own", "other"))
+    return pairs.reset_index(drop=True).join([own, other.add_prefix("match_").rename(columns={"match_gene": "match"})])
 
 
 def compare_dispersion(result: Result, genes: Genes, *, coverage: Result | None = None) -> pd.DataFrame:
@@ -121,7 +121,8 @@ def _nearest(points: Array, inside: Array) -> Array:
     own, others = points[inside], np.flatnonzero(~inside)
     partner = np.full(len(own), -1)
     while others.size and (waiting := np.flatnonzero(partner < 0)).size:
-        distance, near = KDTree(points[others]).query(own[waiting], range(1, 9), distance_upper_bound=_CALIPER)
+        tree = KDTree(points[others], 64, compact_nodes=False, balanced_tree=False)
+        distance, near = tree.query(own[waiting], range(1, 9), distance_upper_bound=_CALIPER)
         if not (close := np.isfinite(distance)).any():
             break
         free, (gene, _), order = np.ones(others.size, bool), np.nonzero(close), distance[close].argsort(kind="stable")

@@ -6,7 +6,7 @@ siblings recognised, summed over those repeats and over the held-out times.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import permutations, product
 from math import factorial
 
@@ -34,17 +34,21 @@ class Family:
 
         `order` relabels the siblings at each training time.
         """
-        times = np.delete(np.arange(self.a1.shape[1]), held_out)[:, None]
-        order = np.arange(self.a1.shape[2]) if order is None else order
-        a1, reads = self.a1[:, times, order], self.reads[:, times, order]
-        ratio = a1.sum(1) / reads.sum(1)
+        times = np.delete(np.arange(self.a1.shape[1]), held_out)
+        order = np.tile(np.arange(self.a1.shape[2]), (times.size, 1)) if order is None else order
+        ratio = _pooled(self.a1, self.reads, times, np.ascontiguousarray(order))
         chosen = np.ones(len(ratio), bool)
         if self.rule == "imbalanced":
             chosen = self.on_x | (np.abs(ratio - 0.5) > _IMBALANCED).any(1)
         elif self.rule == "correlated":
-            each = _ranks((a1 / reads).reshape(-1, a1.shape[2])).reshape(a1.shape)
+            each = self._each_time[times[:, None], :, order].transpose(2, 0, 1)
             chosen = (each == each[:, :1]).all(axis=(1, 2)) & (each[:, 0] != each[:, 0, :1]).any(1)
-        return _ranks(ratio), _ranks(self.a1[:, held_out] / self.reads[:, held_out]), chosen
+        return _ranks(ratio), self._each_time[held_out], chosen
+
+    @cached_property
+    def _each_time(self) -> Array:
+        """The ranks by time, feature and sibling."""
+        return np.array([_ranks(self.a1[:, t] / self.reads[:, t]) for t in range(self.a1.shape[1])])
 
     def matches(self, held_out: int, sets: csr_array, rng: np.random.Generator, order: Array | None = None) -> Array:
         """For each set of features, how often each sibling is matched with each held-out sample."""
@@ -55,8 +59,22 @@ class Family:
 
         A sibling with fewer reads takes the extreme ranks more often, and would be recognised by that alone.
         """
-        reads = np.broadcast_to(self.reads.min(2, keepdims=True), self.reads.shape)
-        return Family(rng.hypergeometric(self.a1, self.reads - self.a1, reads), reads, self.on_x, self.rule)
+        reads = self.reads.min(2, keepdims=True).repeat(self.reads.shape[2], 2)
+        a1 = rng.hypergeometric(self.a1, self.reads - self.a1, reads).astype(reads.dtype)
+        return Family(a1, reads, self.on_x, self.rule)
+
+
+@kernel
+def _pooled(a1: Array, reads: Array, times: Array, order: Array) -> Array:
+    """Each sibling's ratio over some times, with a row of `order` for each."""
+    out = np.empty((len(a1), a1.shape[2]))
+    for feature in range(len(a1)):
+        for i in range(a1.shape[2]):
+            first = total = 0
+            for k in range(times.size):
+                first, total = first + a1[feature, times[k], order[k, i]], total + reads[feature, times[k], order[k, i]]
+            out[feature, i] = first / total
+    return out
 
 
 @kernel
@@ -136,13 +154,22 @@ def permuted_points(family: Family, sets: csr_array, most: int, rng: np.random.G
 
 
 def random_points(folds: list[tuple[Array, Array, Array]], sizes: Array, draws: int, rng: np.random.Generator) -> Array:
-    """Points by draw and set, for random sets with these `sizes` by held-out time. A draw's sets are nested."""
-    out = np.zeros((draws, sizes.shape[1]), np.int64)
-    steps = [np.unique(row, return_inverse=True) for row in sizes]
+    """Points by draw and set, for random sets with these `sizes` by held-out time. A draw's sets are nested.
+
+    A set of over half the features is drawn as those that it lacks.
+    """
+    out, n = np.zeros((draws, sizes.shape[1]), np.int64), len(folds[0][0])
+    large = sizes > n / 2
+    drawn = np.where(large, n - sizes, sizes)
+    steps = [np.unique(row, return_inverse=True) for row in drawn]
+    totals = [votes(*fold, np.array([0, n]), np.arange(n)) for fold in folds]
     for draw in range(draws):
-        members = rng.choice(len(folds[0][0]), sizes.max(), replace=False)
-        for fold, (ends, which) in zip(folds, steps, strict=True):
-            out[draw] += points(assign(votes(*fold, np.append(0, ends), members).cumsum(0), rng))[which]
+        members = rng.choice(n, drawn.max(), replace=False)
+        for fold, (ends, which), total, lacks in zip(folds, steps, totals, large, strict=True):
+            tallies = votes(*fold, np.append(0, ends), members).cumsum(0)
+            out[draw, ~lacks] += points(assign(tallies, rng))[which[~lacks]]
+            if lacks.any():
+                out[draw, lacks] += points(assign(total - tallies[which[lacks]], rng))
     return out
 
 

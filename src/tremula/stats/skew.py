@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, betaln, chdtri, expit, gammaln, logit, logsumexp, stdtrit
 
-from tremula.stats.kernel import Array
+from tremula.stats.kernel import Array, kernel
 
 SHARES = np.linspace(0, 1, 201)  # of cells with a1 active
 FOLDED = SHARES[100:]
@@ -19,6 +19,7 @@ _CORRELATIONS = np.geomspace(0.0005, 0.25, 16)  # intra-class, of a gene's reads
 _ESCAPING = {0.01: 0.4, 0.1: 0.35, 0.25: 0.25}  # shares of genes, and their prior weights
 _FALSE_SITES = 0.005  # homozygous after all, imprinted, or mismapped
 _ERROR = 0.002
+_GENES_A_LOG = 24  # so many likelihoods can be multiplied without overflow
 _FOUNDERS = np.append(np.geomspace(1.5, 5000, 90), 1e6)
 _DROP = chdtri(1, 0.05) / 2  # of the log-likelihood, at the ends of a 95% interval
 
@@ -33,37 +34,66 @@ NONE = Estimate(np.nan, np.nan, np.nan)
 
 
 def gene_likelihoods(a1: Array, a2: Array, bias: float) -> Array:
-    """The probability of each gene's counts, by share, correlation and gene, over that of a uniform ratio."""
-    mean = expit(logit(_ERROR + (1 - 2 * _ERROR) * SHARES) + bias)[:, None, None]
-    size = (1 / _CORRELATIONS - 1)[:, None]
-    logs = _log_rising(mean * size, a1) + _log_rising((1 - mean) * size, a2)
-    return np.asarray(np.exp(logs - (_log_rising(size, a1 + a2) + betaln(a1 + 1, a2 + 1))))
+    """The probability of each gene's counts, by gene, share and correlation, over that of a uniform ratio."""
+    mean = expit(logit(_ERROR + (1 - 2 * _ERROR) * SHARES) + bias)[:, None]
+    size = (1 / _CORRELATIONS - 1)[None]
+    first, second, both = _log_rising(mean * size, a1), _log_rising((1 - mean) * size, a2), _log_rising(size, a1 + a2)
+    out = np.empty((len(a1), len(SHARES), len(_CORRELATIONS)))
+    for gene, one, other, total, uniform in zip(out, first, second, both, betaln(a1 + 1, a2 + 1), strict=True):
+        np.exp(one + other - (total + uniform), out=gene)  # a gene at a time stays in the processor's cache
+    return out
 
 
-def _log_rising(start: Array, steps: Array) -> Array:
+def _log_rising(start: Array, steps: Array) -> list[Array]:
+    """By step, the log of start (start + 1) ... in so many factors. A logarithm costs a fraction of a log-gamma."""
     distinct, place = np.unique(steps, return_inverse=True)
-    return np.asarray((gammaln(start + distinct) - gammaln(start))[..., place])
+    table, done, running = np.empty((distinct.size, *start.shape)), 0, np.zeros_like(start)
+    base = gammaln(start)
+    for k, stop in enumerate(distinct.tolist()):
+        if stop - done > 8:
+            running = gammaln(start + stop) - base
+        elif stop > done:
+            running = running + np.log(np.add.outer(np.arange(done, stop), start).prod(0))
+        table[k], done = running, stop
+    return [table[k] for k in place]
 
 
 def loglik(genes: Array, aligned: float) -> Array:
-    """The log-likelihood by share and correlation, if a1 lies on the first haplotype in `aligned` of the genes.
+    """The log-likelihood by share and correlation, if a1 lies on the first haplotype in `aligned` of the genes."""
+    shares, weights = np.array(list(_ESCAPING.items())).T.copy()
 
-    A gene that escapes has a ratio anywhere between the share and one half.
-    """
-    false_site = _FALSE_SITES * (1 + (genes[0, 8] + genes[-1, 8]) / 2) / 2
+    def above_half(aligned: float) -> Array:
+        return np.asarray(np.logaddexp.reduce(_above_half(genes, aligned, shares) + np.log(weights)[:, None, None]))
 
-    def above_half(same: Array, mirrored: Array) -> Array:
-        silenced = aligned * same + (1 - aligned) * mirrored
-        escaping = silenced.cumsum(0) / np.arange(1, len(FOLDED) + 1)[:, None, None]
-        parts = [
-            np.log((1 - share) * silenced + share * escaping + false_site).sum(-1) + np.log(weight)
-            for share, weight in _ESCAPING.items()
-        ]
-        return np.asarray(np.logaddexp.reduce(parts))
-
-    upper = above_half(genes[100:], genes[100::-1])
-    lower = upper if aligned == 0.5 else above_half(genes[100::-1], genes[100:])
+    upper = above_half(aligned)
+    lower = upper if aligned == 0.5 else above_half(1 - aligned)
     return np.concatenate([lower[:0:-1], upper])
+
+
+@kernel
+def _above_half(genes: Array, aligned: float, escaping: Array) -> Array:
+    """By share of genes that escape, skew and correlation. Such a gene lies anywhere between the skew and one half."""
+    half, n_correlations = genes.shape[1] // 2, genes.shape[2]
+    out, product = (
+        np.zeros((escaping.size, half + 1, n_correlations)),
+        np.ones((escaping.size, half + 1, n_correlations)),
+    )
+    silenced, below = np.empty(n_correlations), np.empty(n_correlations)
+    for g in range(len(genes)):
+        false_site = _FALSE_SITES * (1 + (genes[g, 0, 8] + genes[g, -1, 8]) / 2) / 2
+        below[:] = 0
+        for s in range(half + 1):
+            for c in range(n_correlations):
+                silenced[c] = aligned * genes[g, half + s, c] + (1 - aligned) * genes[g, half - s, c]
+                below[c] += silenced[c]
+            for e in range(escaping.size):
+                stay, move = 1 - escaping[e], escaping[e] / (s + 1)
+                for c in range(n_correlations):
+                    product[e, s, c] *= stay * silenced[c] + move * below[c] + false_site
+        if (len(genes) - 1 - g) % _GENES_A_LOG == 0:
+            out += np.log(product)
+            product[:] = 1
+    return out
 
 
 def unphased_logliks(a1: Array, a2: Array, biases: Array) -> Array:

@@ -1,7 +1,7 @@
 """The mixture fitted to many genes, and what it says of their cells."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,6 +64,21 @@ def empty_fit(pairs: Pairs) -> Fit:
     return Fit._make([*by_block, np.full((pairs.keys.size, len(CELL_VALUES)), np.nan, np.float32)])
 
 
+def contents(pairs: Pairs, genes: Array) -> list[bytes]:
+    """Each gene's block as bytes, which are equal for genes with the same counts in any cells."""
+    rows = np.column_stack([pairs.keys, pairs.cells.astype(np.int64)])
+    return [rows[start:stop].tobytes() for start, stop in zip(pairs.ptr[genes], pairs.ptr[genes + 1], strict=True)]
+
+
+def copy_fits(fit: Fit, pairs: Pairs, source: Array, target: Array) -> None:
+    """Give the `target` blocks the estimates of `source` blocks with the same `contents`."""
+    for by_block in fit[:-1]:
+        by_block[target] = by_block[source]
+    sizes = np.diff(pairs.ptr)[target]
+    within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    fit.values[pairs.ptr[target].repeat(sizes) + within] = fit.values[pairs.ptr[source].repeat(sizes) + within]
+
+
 def fit_em(pairs: Pairs, genes: Array, model: Model, threads: int = 1) -> Fit:
     """Fit the given genes at their highest modes.
 
@@ -79,7 +94,7 @@ def fit_em(pairs: Pairs, genes: Array, model: Model, threads: int = 1) -> Fit:
 
 
 def fit_mcmc(
-    pairs: Pairs, genes: Array, model: Model, seeds: Sequence[Sequence[int]], ess: int, threads: int = 1,
+    pairs: Pairs, genes: Array, model: Model, seeds: Mapping[int, Sequence[int]], ess: int, threads: int = 1,
     reached: Callable[[float], None] = lambda done: None,
 ) -> Fit:  # fmt: skip
     """Sample the posteriors of the given genes, each from its own seed. One with no reads needs no sampling."""

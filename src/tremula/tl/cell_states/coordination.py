@@ -6,6 +6,7 @@ follows a program of expression, cells in which it is equally likely to be on.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from tremula.tl.cell_states.propensity import TABLE_BYTES, Expressed, retest
 from tremula.tl.cell_states.strata import genes_needed, strata
 from tremula.tl.columns import only, passing, tested
 
+_GENES_AT_A_TIME = 2048
 _LEAST_VARIANCE = 0.5  # of the number of cells with both alleles; below it, the margins all but fix the table
 
 
@@ -53,9 +55,11 @@ def bursting_table(cohort: Cohort, pieces: Expressed) -> pd.DataFrame:
         for rows, codes in pieces():
             ptr, columns = codes.indptr.astype(np.int64), codes.indices.astype(np.int64) - first
             _count(ptr, columns, codes.data, stratum[rows][stratum[rows] >= 0], tables)
-        for k in range(n_groups):
-            own = tables[group == k].transpose(1, 0, 2)
-            cells[:, genes, k], tests[:, genes, k] = own.sum(1).T, associate(own, sizes[group == k])
+        for k, start in product(range(n_groups), range(0, tables.shape[1], _GENES_AT_A_TIME)):
+            own = tables[group == k, start : start + _GENES_AT_A_TIME].transpose(1, 0, 2)
+            some = slice(first + start, first + start + len(own))
+            cells[:, some, k], tests[:, some, k] = own.sum(1).T, associate(own, sizes[group == k])
+        del tables
 
     follows = np.zeros((n_genes, n_groups), bool)
     if by_depth is not None:

@@ -8,7 +8,18 @@ import numpy as np
 from tremula.notes import note
 from tremula.progress import progress
 from tremula.stats.kernel import Array, own_threads_only
-from tremula.stats.states.fit import Fit, Model, Pairs, fit_em, fit_groups, fit_mcmc, likelihood_gains, pairs_of
+from tremula.stats.states.fit import (
+    Fit,
+    Model,
+    Pairs,
+    contents,
+    copy_fits,
+    fit_em,
+    fit_groups,
+    fit_mcmc,
+    likelihood_gains,
+    pairs_of,
+)
 from tremula.stats.states.mcmc import GOOD_RHAT
 from tremula.stats.states.model import MARGIN
 from tremula.tl.cell_states.cohort import Cohort
@@ -27,14 +38,18 @@ class FirstStage:
         return np.flatnonzero(self.cohort.chosen)[block - 1 :: n_blocks].copy()
 
     def fit(self, genes: Array) -> Fit:
-        settings, threads = self.cohort.settings, self.cohort.threads
-        with own_threads_only(), progress("Fitting genes", genes.size if settings.engine == "mcmc" else None) as done:
+        """Genes with the same counts, as most sparse SNPs have, are fitted once."""
+        settings, threads, first = self.cohort.settings, self.cohort.threads, dict[bytes, int]()
+        source = np.array(list(map(first.setdefault, contents(self.pairs, genes), genes.tolist())), genes.dtype)
+        distinct = genes[source == genes]
+        with own_threads_only(), progress("Fitting genes", len(first) if settings.engine == "mcmc" else None) as done:
             if settings.engine == "em":
-                return fit_em(self.pairs, genes, self.model, threads)
-            seeds = [
-                (settings.seed, int.from_bytes(_digest(str(name).encode()))) for name in self.cohort.counts.var_names
-            ]
-            return fit_mcmc(self.pairs, genes, self.model, seeds, settings.ess, threads, done)
+                fit = fit_em(self.pairs, distinct, self.model, threads)
+            else:
+                seeds = {gene: (settings.seed, int.from_bytes(_digest(counts))) for counts, gene in first.items()}
+                fit = fit_mcmc(self.pairs, distinct, self.model, seeds, settings.ess, threads, done)
+        copy_fits(fit, self.pairs, source[source != genes], genes[source != genes])
+        return fit
 
     @cached_property
     def fingerprint(self) -> str:

@@ -225,15 +225,16 @@ def _excess(
     sums = model.sums(entries, lean, ratio, codes[entries.cell], (n_groups, n_genes))
     # A gene that a cell type hardly expresses has mostly the other types' reads there.
     usual = np.bincount(entries.gene, entries.reads, n_genes) / depth.sum()
-    parts = []
-    for k in range(n_groups):
-        own = codes[entries.cell] == k
-        reads = np.bincount(entries.gene[own], entries.reads[own], n_genes)
-        dilution = np.maximum((usual * depth[codes == k].sum() + 5) / (reads + 5), 1)
+    used = codes[entries.cell] >= 0
+    place = codes[entries.cell[used]] * n_genes + entries.gene[used]
+    reads = np.bincount(place, entries.reads[used], n_groups * n_genes).reshape(n_groups, n_genes)
+    group_depth = np.bincount(codes + 1, depth, n_groups + 1)[1:, None]
+    parts, all_reads = [], entries.reads.sum()
+    for k, dilution in enumerate(np.maximum((usual * group_depth + 5) / (reads + 5), 1)):
         found = model.Sums(*(x[k] for x in sums))
-        parts.append(
-            model.excess(found, dilution, overall if own.all() else model.background(found, dilution, typical, overall))
-        )
+        everyone = reads[k].sum() == all_reads
+        posterior = overall if everyone else model.background(found, dilution, typical, overall)
+        parts.append(model.excess(found, dilution, posterior))
     return model.Excess(*np.array(parts).swapaxes(0, 1)), model.background_share(overall)
 
 
