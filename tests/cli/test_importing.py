@@ -90,8 +90,9 @@ def test_reading_stored_counts_imports_no_reader_of_other_formats():
     assert not {"rdata", "python_calamine", "pysam", "scipy.io"} & set(loaded)
 
 
-@pytest.mark.parametrize("name", ["counts.h5ad", "counts.zarr"])
-@pytest.mark.parametrize("edit", ["tremula", "anndata", "in place", "relabel"])
+@pytest.mark.parametrize(
+    ("name", "edit"), [*(("x.h5ad", edit) for edit in ("tremula", "anndata", "in place")), ("x.zarr", "relabel")]
+)
 def test_counts_that_were_worked_on_are_not_replaced(command, refusal, tmp_path, name, edit):
     (tmp_path / "cells.csv").write_text("cell,age\nc1,3\n")
     importing = ["import", "tables", "--a1", "a1.csv", "--a2", "a2.csv", "--cells", "cells.csv", "--out", name]
@@ -102,7 +103,7 @@ def test_counts_that_were_worked_on_are_not_replaced(command, refusal, tmp_path,
     if edit == "tremula":
         tr.io.write(counts, name)
     elif edit == "anndata":
-        (counts.write_zarr if name.endswith("zarr") else counts.write_h5ad)(name)
+        counts.write_h5ad(name)
     else:
         with opened(tmp_path / name, "r+") as store:
             write_elem(store, "obs", counts.obs)

@@ -258,7 +258,7 @@ def test_organoid_r_data_and_spreadsheet_agree_with_the_csv_files(data):
     folder = data / "organoid"
     counts = tr.io.read_tables(folder / "Bl6_Cast_a1.rda", total=folder / "Bl6_Cast_tot.rda")
     for matrix, name in ((counts.layers["a1"], "b6"), (counts.layers["a1"] + counts.layers["a2"], "total")):
-        expected = pd.read_csv(folder / f"{name}_counts.csv.gz", index_col=0)
+        expected = pd.read_csv(folder / f"{name}_counts.csv.gz", index_col=0, low_memory=False)
         assert (counts.var_names.tolist(), counts.obs_names.tolist()) == (list(expected.index), list(expected))
         assert np.array_equal(matrix.toarray(), expected.T)
     tr.io.annotate(counts, cells=folder / "Bl6_Cast_cell_annot.xlsx")

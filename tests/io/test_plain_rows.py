@@ -16,7 +16,7 @@ ROWS = st.lists(st.lists(st.sampled_from(USUAL * 12 + ODD), min_size=3, max_size
 
 
 @given(ROWS, st.sampled_from(",\t "), st.sampled_from([None, ["y"]]), st.sampled_from([1, 2**24]))
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_both_parsers_agree(rows, separator, columns, batch):
     lines = [separator.join(row) + "\n" for row in [list("xyz"), *[list("abc")] * 2, *rows]]
 

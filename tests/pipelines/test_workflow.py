@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import tremula as tr
+from tremula.cli import main
 from tremula.cli.parsing import files_named
 from tremula.pipelines.workflow.experiment import Experiment
 from tremula.pipelines.workflow.launch import _limits, make_plan
@@ -110,13 +111,13 @@ def test_a_donor_is_one_replicate(donors, split, tmp_path):
     assert Experiment(read_sheet(sheet, Workflow(), []), Workflow()).split_donors == split
 
 
-def test_changes_are_noticed_without_snakemakes_records_or_the_bams(mice, program):
+def test_changes_are_noticed_without_snakemakes_records_or_the_bams(mice, capfd, program):
     program("STAR")
     (sheet, run), out = mice, mice[1][3]
 
     def planned():
-        said = subprocess.check_output([sys.executable, "-m", "tremula", *run, "--dry-run"], stderr=subprocess.STDOUT)
-        return set(re.findall(r"output: workflow/done/(\S+)", said.decode()))
+        main([*map(str, run), "--dry-run"])
+        return set(re.findall(r"output: workflow/done/(\S+)", "".join(capfd.readouterr())))
 
     everything, steps = planned(), json.loads((out / "workflow/plan.json").read_text())["steps"]
     products = [f"counts/mouse{k}.h5ad" for k in range(1, 5)] + ["index", "counts.h5ad"]
@@ -146,7 +147,7 @@ def test_a_dry_run_joins_lanes_however_the_sheet_is_headed(mice, capfd, program)
     sheet, run = mice
     lanes = "".join(f"one mouse;mouse{k}/reads_R1.fastq.gz;mouse{k}/reads_R2.fastq.gz\r\n" for k in (1, 2))
     sheet.write_text(f"\ufeffSample;fastq_1;fastq_2\r\n# a remark\r\n{lanes}")
-    subprocess.run([sys.executable, "-m", "tremula", *run, "--dry-run", "--trim"], check=True)
+    main([*map(str, run), "--dry-run", "--trim"])
     (align,) = [shlex.split(line) for line in "".join(capfd.readouterr()).splitlines() if "--r1" in line]
     assert align[align.index("--r1") + 1 :][:2] == [str(sheet.parent / f"mouse{k}/reads_R1.fastq.gz") for k in (1, 2)]
     assert "--trim" in align
