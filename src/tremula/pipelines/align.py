@@ -142,6 +142,8 @@ def _check_files(out: Path, bams: list[Path], inputs: list[Path]) -> None:
             raise InputError(f"{path} is an input of this run, and the results would replace it. Choose another --out.")
         if os.path.lexists(path) and not ours:
             raise InputError(f"{path} is not from an earlier 'tremula align'. Move it, or choose another --out.")
+        if path in bams and path.exists() and path.stat().st_mtime > log.stat().st_mtime:  # the log is finished last
+            raise InputError(f"{path} has changed since tremula wrote it. Move it, or choose another --out.")
 
 
 def _write_snps(options: Aligning, path: Path) -> None:

@@ -1,4 +1,5 @@
 import gzip
+import os
 from collections import defaultdict
 from pathlib import Path
 from types import SimpleNamespace
@@ -209,3 +210,7 @@ def test_a_missing_aligner_and_a_strangers_bam(refusal, made, tmp_path, monkeypa
     assert "apt-get install rna-star" in refusal(*arguments)
     Path(arguments[-1]).write_text("precious")
     assert "not from an earlier" in refusal(*arguments)
+    (log := tmp_path / "x.bam.log").write_text("tremula align 0.2.0\n")
+    assert "rna-star" in refusal(*arguments)
+    os.utime(log, (0, 0))  # as if duplicates had been marked in the BAM since
+    assert "has changed since" in refusal(*arguments)
