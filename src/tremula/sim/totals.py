@@ -63,7 +63,9 @@ def resequenced(reads: csr_array, scale: float, *, seed: Seed = 0) -> csr_array:
     3
     """
     rng = np.random.default_rng(seed)
-    if scale <= 1:
+    if scale == 1:
+        return reads
+    if scale < 1:
         fewer = reads.copy()
         fewer.data = rng.binomial(reads.data, scale).astype(np.int32)
         fewer.eliminate_zeros()
