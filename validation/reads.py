@@ -11,7 +11,9 @@ import pysam
 from scipy.stats import binom
 
 import tremula as tr
+from tremula.pipelines.align import align
 from tremula.pipelines.genome import build_reference
+from tremula.reads.aligners.options import Aligning
 from validation.limits import Measure
 
 PARENTS = ("A", "B")
@@ -128,6 +130,40 @@ def paralogs(seed, bases=600_000, molecules=60_000):
     )
 
 
+def indels(seed, bases=3_000_000, molecules=300_000):
+    """The parents differ by indels alone, one in 1,500 bases. Neither the longer allele nor REF may gain."""
+    genome = tr.sim.genome({"1": bases}, snp_rate=0, indel_rate=1 / 1500, seed=seed)
+    reads = tr.sim.reads(genome, molecules, protocol="bulk", duplication=0, seed=seed)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        files, fastq, out = genome.write(folder), reads.write_fastq(folder), folder / "f1"
+        exons = (annotation := build_reference(*files, out, parents=PARENTS).annotation()).exons
+        copies = annotation.genes.iloc[exons["gene"]]
+        growth = np.bincount(copies["row"], (exons["end"] - exons["start"]) * (2 * copies["haplotype"].to_numpy() - 1))
+        combined = star(out / "genome.fa", out / "genes.gtf", fastq, folder / "combined")
+        plain = star(files.fasta, files.gtf, fastq, folder / "plain")
+        found = {
+            "--reference": tr.reads.count(combined, reference=out),
+            "--vcf": tr.reads.count(plain, vcf=files.vcf, gtf=files.gtf, fasta=files.fasta, parents=PARENTS),
+        }
+    for name, counts in found.items():
+        for kind, genes in (("longer", growth > 0), ("shorter", growth < 0)):
+            both = counts[:, genes], reads.truth()[:, genes]
+            (ours, true), (used, whole) = (sums(x, "a1").sum() / evidence(x) for x in both), map(evidence, both)
+            # Three standard errors, from the molecules that only one side counts: those lost, and about 5% more.
+            limit = 1.5 * np.sqrt(abs(whole - used) + whole / 20) / used
+            yield Measure(f"{name}: error of the ratio where a2 is {kind}", ours - true, -limit, limit)
+
+
+def through_hisat2(seed, bases=3_000_000, molecules=200_000):
+    genome = tr.sim.genome({"1": bases}, seed=seed)
+    reads = tr.sim.reads(genome, molecules, protocol="bulk", duplication=0, seed=seed)
+    with TemporaryDirectory() as scratch:
+        files, (r1, r2), bam = genome.write(scratch), reads.write_fastq(scratch), Path(scratch, "reads.bam")
+        align(Aligning(r1=(r1,), r2=(r2,), fasta=(files.fasta,), gtf=(files.gtf,), aligner="hisat2"), bam)
+        yield from judge("--vcf", bam, reads.truth(), vcf=files.vcf, gtf=files.gtf, fasta=files.fasta, parents=PARENTS)
+
+
 def evidence(counts):
     return sums(counts, "a1").sum() + sums(counts, "a2").sum()
 
@@ -139,5 +175,5 @@ def unmirrored(counts, swapped):
     )
 
 
-CHECKS = [(through_star, protocol) for protocol in ("10x", "bulk")] + [(paralogs,)]
-NEEDS = ["STAR"]
+CHECKS = [(through_star, protocol) for protocol in ("10x", "bulk")] + [(paralogs,), (indels,), (through_hisat2,)]
+NEEDS = ["STAR", "hisat2"]

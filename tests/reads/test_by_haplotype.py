@@ -105,6 +105,19 @@ def test_a_genome_with_the_same_lengths_and_other_alleles_is_refused(bench, refe
         tr.reads.count(bench.bam(contigs=CONTIGS), reference=swapped)
 
 
+def test_a_pair_is_no_evidence_if_either_mate_begins_in_an_insertion(bench):
+    bench.variant(250, "1|0", alt=bench.genome[250] + "TTTT"), bench.variant(1900, alt=bench.genome[1900] + "TTTT")
+    files, folder = bench.inputs(), bench.folder / "f1"
+    build_reference(bench.fasta(), files["gtf"], files["vcf"], folder, vcf_sample="S")
+    for start in (250, 251, 254):
+        for flag, own, mate in ((99, 120, start), (147, start, 120)):
+            bench.read(**hit(1, own, NH=1), name=f"pair{start}", flag=flag)
+            bench.reads[-1][6:8] = "=", mate + 1
+    sam = bench.file("pairs.sam", bench.reads, "".join(f"@SQ\tSN:{name}\tLN:2004\n" for name in CONTIGS))
+    counts = tr.reads.count(sam, reference=folder)
+    assert (counts.X.sum(), counts.layers["a1"].sum()) == (3, 1)
+
+
 @pytest.mark.parametrize("strand", "+-")
 @pytest.mark.parametrize("route", ["count", "allocate"])
 def test_a_read_from_every_place_on_both_alleles_gives_equal_evidence(bench, route, strand):

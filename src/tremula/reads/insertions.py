@@ -15,7 +15,7 @@ from tremula.genome.reference import Reference
 from tremula.genome.transcripts import covered
 from tremula.reads.genes import spans
 from tremula.reads.positions import Axis, Positions, first_from, merged
-from tremula.reads.records import Batch
+from tremula.reads.records import PAIRED, Batch
 from tremula.stats.kernel import Array, bare_kernel
 
 
@@ -31,7 +31,10 @@ class Insertions(NamedTuple):
         return Insertions(self.edges, self.starts[contigs], self.backward[contigs])
 
     def begun_in(self, batch: Batch) -> Array:
-        """Whether the first base of each record, in the genome's direction, is inserted."""
+        """Whether the first base of each record, in the genome's direction, is inserted; or that of its mate.
+
+        Aligners choose between haplotypes for a pair as a whole, so the mate would carry the same evidence.
+        """
         found = np.zeros(len(batch.records), bool)
         _begun_in(batch.records, *self.edges, self.starts, self.backward, found)
         return found
@@ -82,3 +85,8 @@ def _begun_in(records: Array, edges: Array, bins: Array, starts: Array, backward
         if record.contig >= 0:
             place = starts[record.contig] + (-record.end if backward[record.contig] else record.start)
             found[i] = first_from(edges, bins, place + 1) & 1
+            if record.flag & PAIRED and record.mate_contig == record.contig:
+                mate = (
+                    -(record.mate_start + record.end - record.start) if backward[record.contig] else record.mate_start
+                )
+                found[i] |= first_from(edges, bins, starts[record.contig] + mate + 1) & 1
