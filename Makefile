@@ -28,14 +28,9 @@ lint: $(READY)
 validate: $(READY)
 	$(BIN)/python -m validation
 
-# Inputs are simulated into SCRATCH once, and take 40 GB. A missed target does not stop the rest.
+# Inputs are simulated into SCRATCH once. PEERS names those that Debian lacks: see docs/validation.md.
 bench: $(READY)
-	status=0; \
-	for name in scale report states siblings followup; do $(BIN)/python -m benchmarks.$$name || status=1; done; \
-	for name in genome count allocate origin million; do \
-		mkdir -p $(SCRATCH)/$$name && $(BIN)/python -m benchmarks.$$name $(SCRATCH)/$$name || status=1; \
-	done; \
-	exit $$status
+	$(BIN)/python -m benchmarks $(SCRATCH) $(PEERS)
 
 # Needs the public data: see docs/papers.md.
 reproduce: $(READY)

@@ -1,1 +1,1 @@
-"""Timings beside peers. Run them with ``python -m benchmarks.NAME``, on a quiet machine."""
+"""Timings beside peers, for a quiet machine. ``python -m benchmarks`` runs all, and each module runs alone."""
