@@ -23,6 +23,7 @@ _COLORS = dict(
 )
 _CORNERS = np.array([[1, 0], [0.5, 0.75**0.5], [0, 0]])  # of a1, both and a2, so that the ratio grows to the right
 _WEIGHTS = [f"pi_{state}" for state in STATES]
+_MOST_ARROWS = 20  # more cannot be followed, and are slow to draw
 _MOST_NAMED_GROUPS = 15
 
 
@@ -83,8 +84,11 @@ def state_path(
     rows = rows.dropna(subset="pattern")
     places = rows[_WEIGHTS].to_numpy() @ _CORNERS
     arrow = {"arrowstyle": "-|>", "color": style.INK, "linewidth": 1, "shrinkA": 3, "shrinkB": 3}
-    for start, end in pairwise(places):
-        ax.annotate("", tuple(end), tuple(start), arrowprops=arrow)
+    if len(places) > _MOST_ARROWS:
+        ax.plot(*places.T, color=style.INK, linewidth=0.5)
+    else:
+        for start, end in pairwise(places):
+            ax.annotate("", tuple(end), tuple(start), arrowprops=arrow)
     style.dots(ax, places[:, 0], places[:, 1], style.INK, alpha=1, rasterized=False)
     style.label_points(ax, places[:, 0], places[:, 1], rows["group"], _MOST_NAMED_GROUPS)
     return ax
