@@ -114,7 +114,7 @@ class Alignments:
         offline = {"REF_PATH": os.devnull, **os.environ}  # or htslib may download a CRAM's genome
         with (
             TemporaryFile() as log,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=offline, pipesize=2**20) as process,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=offline) as process,
         ):
             assert process.stdout
             try:
