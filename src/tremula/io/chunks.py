@@ -1,7 +1,7 @@
 """COUNTS as checked chunks of cells, wherever and however the layers are stored."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -26,6 +26,7 @@ def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterato
     """Yield rows of cells, by default all, with their whole counts (int32) of a1 and a2."""
     span = range(counts.n_obs) if span is None else span
     layers = [by_rows(counts.layers[name]) for name in ALLELES]
+    layers = [_StoredRows(layer) if isinstance(layer, CSRDataset) else layer for layer in layers]
     keys = cache(lambda: (_keys(counts.obs_names, seed), _keys(counts.var_names, seed + 1)))
     rounded, rows, size = False, slice(span.start, span.start), max(1, CHUNK_ENTRIES // counts.n_vars)
     stored = getattr(layers[0], "chunks", None) or (1,)  # a dense layer's blocks are inflated whole
@@ -67,7 +68,7 @@ def by_rows(layer: Any) -> Any:
 
 def _read(layer: Any, rows: slice, name: str) -> csr_array:
     try:
-        part = _stored_rows(layer, rows) if isinstance(layer, CSRDataset) else layer[rows]
+        part = layer[rows]
         reads = _nonzero(part) if isinstance(part, np.ndarray) else csr_array(part)
         # Compiled code trusts these indices. Read as unsigned, a negative one is the largest.
         if (np.diff(reads.indptr) < 0).any() or unsigned(reads.indices).max(initial=0) >= reads.shape[1]:
@@ -99,12 +100,23 @@ def _nonzero(dense: Array) -> csr_array:
     return csr_array((data.astype(np.float32) if data.dtype == np.float16 else data, genes, ptr), shape=dense.shape)
 
 
-def _stored_rows(layer: CSRDataset, rows: slice) -> csr_array:
-    """Straight from the stored arrays: slicing the dataset costs milliseconds a call, with the GIL held."""
-    ptr = layer.group["indptr"][rows.start : rows.stop + 1]
-    data, indices = (layer.group[name][ptr[0] : ptr[-1]] for name in ("data", "indices"))
-    fits = np.int32 if len(indices) < 2**31 and indices.dtype == np.int32 else np.int64
-    return csr_array((data, indices, (ptr - ptr[0]).astype(fits)), shape=(len(ptr) - 1, layer.shape[1]))
+class _StoredRows:
+    """Straight from the stored arrays, which stay open: slicing the dataset costs milliseconds, with the GIL held."""
+
+    format = "csr"
+
+    def __init__(self, layer: CSRDataset) -> None:
+        self.layer = layer
+
+    @cached_property
+    def _arrays(self) -> list[Any]:
+        return [self.layer.group["indptr"][:], self.layer.group["data"], self.layer.group["indices"]]
+
+    def __getitem__(self, rows: slice) -> csr_array:
+        ptr = self._arrays[0][rows.start : rows.stop + 1]
+        data, indices = (stored[ptr[0] : ptr[-1]] for stored in self._arrays[1:])
+        fits = np.int32 if len(indices) < 2**31 and indices.dtype == np.int32 else np.int64
+        return csr_array((data, indices, (ptr - ptr[0]).astype(fits)), shape=(len(ptr) - 1, self.layer.shape[1]))
 
 
 def _keys(names: pd.Index, seed: int) -> Array:
