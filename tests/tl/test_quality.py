@@ -77,3 +77,11 @@ def test_few_informative_reads():
     assert any("typical cell has only 15 reads" in text for text in warnings(shallow))
     (text,) = warnings(litters(0.5, 0.5, 0.5, cells=(100, 100, 1)), by="litter")
     assert "informative reads come from 'C'" in text
+
+
+def test_counts_that_may_have_reference_bias():
+    counts = litters(0.5, 0.5, 0.5)
+    counts.uns["tremula"]["bias_protected"] = False
+    assert ["reference bias" in text for text in warnings(counts)] == [True]
+    counts.var["null_ratio"] = 0.5
+    assert not warnings(counts)

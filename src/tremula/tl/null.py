@@ -28,6 +28,8 @@ class Null:
         By unit, with the dose of each parent.
     group_background
         By group, without it.
+    has_own
+        Whether some genes have a null of their own.
     variance
         By gene (one column): of its own null, on the logit scale.
     """
@@ -36,6 +38,7 @@ class Null:
         design, given = study.design, study.settings.null_ratio
         ratio, error = own_nulls(study.counts.var, study.settings)
         known = ~np.isnan(ratio)
+        self.has_own = bool(known.any())
         dose = design.direction * logit(study.settings.maternal_share)
         if given is None or given == "estimate":
             self.unit_background = _estimate(study, dose, matters=known.mean() < 0.5)
@@ -46,7 +49,7 @@ class Null:
 
         # A gene's own null replaces the level of the background, but not the differences between units.
         level = np.average(self.unit_background - dose, weights=weight)
-        self._shift = np.where(known, logit(ratio) - level, 0)[:, None] if known.any() else np.zeros((1, 1))
+        self._shift = np.where(known, logit(ratio) - level, 0)[:, None] if self.has_own else np.zeros((1, 1))
         self.variance = np.nan_to_num((error / (ratio * (1 - ratio))) ** 2)[:, None]
         self.logit = self.group_background + self._shift
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from tremula.counts import allele_names
+from tremula.counts import allele_names, record_of
 from tremula.errors import listing
 from tremula.notes import note
 from tremula.stats.kernel import Array
@@ -21,6 +21,12 @@ _READS_TO_JUDGE_A_CELL = 50
 def check_quality(study: Study) -> None:
     """Note whatever the user should look into before trusting the results."""
     _check_depth(study)
+    if not (record_of(study.counts).get("bias_protected", True) or study.null.has_own):
+        note(
+            "These counts were made without full protection against reference bias, so some genes may favour the "
+            "reference allele for that reason alone. Count with --fasta, or align to a combined genome.",
+            attention=True,
+        )
     reads = study.reads.sum(1)
     genes = np.flatnonzero(~study.excluded & (reads >= 10))
     if genes.size < _FEWEST_GENES:
