@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
 from scipy.special import expit, logit
 
@@ -72,6 +73,43 @@ def test_a_variant_that_neither_reference_shows_is_learned(classify):
     calls = classify((PLAIN, PLAIN), [changed(9), PLAIN, changed(9, 20)], ([changed(9)] * 600, [PLAIN] * 60))
     assert calls["call"].tolist() == ["a1", "a2", "a1"]
     assert calls["prob_a1"][0] == calls["prob_a1"][2] == pytest.approx(1 - calls["prob_a1"][1], abs=2e-6)
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_equals_signs_and_hard_clips_change_no_call(library, sam, tmp_path, trained):
+    references = PLAIN, changed(9)
+    parents = library("a", references, [changed(20)] * 60), library("b", references, [changed(9)] * 60)
+    model = Model(Sites(train(*parents).classifier.tables)) if trained else Model()
+    reads = [PLAIN, changed(9), changed(20), changed(9, 30), changed(20, 30)]
+
+    def calls(name, rewrite):
+        bams = []
+        for side, path in enumerate(library(name, references, reads)):
+            with pysam.AlignmentFile(path) as bam:
+                records = [rewrite(record, side, flag) for record in list(bam)[:-1] for flag in (0, 16)]
+            bams.append(sam(f"{name}_{side}", *records))
+        (out := tmp_path / name).mkdir()
+        write_calls(Library(bams), model, out)
+        return pd.read_csv(out / "calls.tsv.gz", sep="\t")["prob_a1"].tolist()
+
+    def line(record, flag, cigar, bases):
+        place = f"{flag} 1 100 60 {cigar} * 0 0"
+        return f"{record.query_name}_{flag} {place} {bases} {'I' * len(bases)} MD:Z:{record.get_tag('MD')}"
+
+    def soft(record, side, flag):
+        return line(record, flag, "12S40M5S", f"{'A' * 12}{record.query_sequence}CCCCC")
+
+    def hard(record, side, flag):
+        return line(record, flag, "12H40M5H", record.query_sequence) if side else soft(record, side, flag)
+
+    def equals(record, side, flag):
+        bases = "".join("=" if x == y else x for x, y in zip(record.query_sequence, references[side], strict=True))
+        return line(record, flag, "12S40M5S", f"{'A' * 12}{bases}CCCCC")
+
+    expected = calls("soft", soft)
+    assert min(expected) < 0.05 and max(expected) > 0.95
+    assert calls("hard", hard) == expected
+    assert calls("equals", equals) == expected
 
 
 def test_a_heterozygous_parent_and_a_noisy_library_are_no_evidence(classify):
