@@ -40,7 +40,7 @@ ARMADILLO = Reference(
 )
 SCBASE = Reference(
     "Choi K, Raghupathy N, Churchill GA (2019). A Bayesian mixture model for the analysis of allelic expression in "
-    "single cells. Nature Communications.",
+    "single cells. Nature Communications 10:5188.",
     "10.1038/s41467-019-13099-0",
 )
 MILLER_ADJEROH = Reference(

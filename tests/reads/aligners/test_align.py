@@ -12,6 +12,8 @@ import tremula as tr
 from tremula.pipelines.genome import build_reference
 from tremula.reads.aligners.presets import PROGRAMS
 
+TRUSEQ = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCA", "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT"  # from cutadapt's guide
+
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
@@ -151,7 +153,7 @@ def test_two_references_give_the_reads_in_one_order(align, made, tmp_path, align
 def test_lanes_are_trimmed_and_the_index_is_kept(align, program, made, tmp_path):
     program("cutadapt")
     letters = made.bulk.genome.sequences["1"].tobytes().decode()
-    reads = [(letters[100 * k :][: 10 if k == 0 else 50] + "AGATCGGAAGAGC" + "T" * 80)[:90] for k in range(10)]
+    reads = [(letters[100 * k :][: 10 if k == 0 else 50] + TRUSEQ[k % 2] + "T" * 80)[:90] for k in range(10)]
     texts = ["".join(f"@r{k}\n{reads[k]}\n+\n{'F' * 90}\n" for k in lane).encode() for lane in (range(5), range(5, 10))]
     (tmp_path / "a.fq").write_bytes(texts[0])
     (tmp_path / "b.fq.gz").write_bytes(gzip.compress(texts[1]))
@@ -163,6 +165,40 @@ def test_lanes_are_trimmed_and_the_index_is_kept(align, program, made, tmp_path)
     ]
     assert "index is kept" not in align("bowtie2", *arguments, "--aligner-options=--trim3 5")
     assert records(tmp_path / "my reads.bam")[0].cigarstring == "45M"
+
+
+@pytest.fixture
+def on_a_transcript(align, made, tmp_path):
+    """Align pairs of 90 bases from fragments that `cut` takes from a transcript. The first mates' CIGARs."""
+    letters = made.bulk.genome.sequences["1"].tobytes().decode()[:3000]
+    letters = letters[:2030] + TRUSEQ[0][:13] + letters[2043:]
+
+    def run(aligner, cut, *options, copies=1, length=3000):
+        (fasta := tmp_path / "t.fa").write_text("".join(f">t{k}\n{letters[:length]}\n" for k in range(copies)))
+        for mate, adapter in enumerate(TRUSEQ):
+            strands = [x[::-1].translate(str.maketrans("ACGT", "TGCA")) if mate else x for x in cut(letters)]
+            lines = (f"@r{k}\n{(x + adapter + 'T' * 90)[:90]}\n+\n{'F' * 90}\n" for k, x in enumerate(strands))
+            (tmp_path / f"{mate}.fq").write_text("".join(lines))
+        reads = "--r1", tmp_path / "0.fq", "--r2", tmp_path / "1.fq"
+        align(aligner, *reads, "--fasta", fasta, "--preset", "transcriptome", *options)
+        return [r.cigarstring if r.is_proper_pair else None for r in records(tmp_path / "my reads.bam") if r.is_read1]
+
+    return run
+
+
+def test_trimmed_mates_may_coincide_and_a_genes_likeness_to_the_adapter_stays(on_a_transcript, program):
+    program("cutadapt")
+    found = on_a_transcript("bowtie", lambda x: [x[100:300], x[500:560], x[2000:2200]], "--trim")
+    assert found == ["90M", "60M", "90M"]
+
+
+def test_bowtie_finds_a_pair_on_every_transcript(on_a_transcript):
+    assert on_a_transcript("bowtie", lambda x: [x[100:300]], copies=120, length=400) == ["90M"] * 120
+
+
+def test_star_takes_deletions_and_long_fragments_on_a_transcript(on_a_transcript):
+    plain, long, deletion = on_a_transcript("star", lambda x: [x[100:300], x[250:1250], x[500:545] + x[551:700]])
+    assert plain == long == "90M" and "M6D" in deletion
 
 
 def test_trimming_leaves_barcodes_whole(align, program, made, tmp_path):

@@ -15,7 +15,8 @@ Lanes = Sequence[Sequence[Path]]  # the files of R1, and perhaps those of R2
 
 _FIRST_READS = 10_000
 _SHORTEST = 25
-_ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATACACATCT")  # TruSeq and Nextera
+# TruSeq's two, and Nextera's. The 13 bases that the first two share would not do: genomes have them too.
+_ADAPTERS = ("AGATCGGAAGAGCACACGTCTGAACTCCAGTCA", "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT", "CTGTCTCTTATACACATCT")
 _SWITCH_OLIGO_3P, _SWITCH_OLIGO_5P_REVERSED = "AAGCAGTGGTATCAACGCAGAGTACATGGG", "CCCATATAAGAAA"
 
 
@@ -108,5 +109,5 @@ def trim(bench: Bench, lanes: Lanes, chemistry: Chemistry | None, threads: int) 
     trimmed = [[f"trimmed_{name.removesuffix('.gz')}.gz" for name in mate] for mate in names]
     for inputs, outputs in zip(zip(*names, strict=True), zip(*trimmed, strict=True), strict=True):
         targets = [word for pair in zip(("-o", "-p"), outputs, strict=False) for word in pair]
-        bench.run(["cutadapt", "-j", threads, "-Z", "-O", 5, *options, *targets, *inputs])
+        bench.run(["cutadapt", "-j", threads, "--compression-level", 1, "-O", 5, *options, *targets, *inputs])
     return [[bench.folder / name for name in mate] for mate in trimmed]

@@ -95,7 +95,9 @@ def _build(bench: Bench, target: Target, aligner: str, threads: int) -> None:
     prefix, bins = min(14, int(math.log2(size) / 2 - 1)), min(18, int(math.log2(max(size / len(lengths), 256))))
     command = ["STAR", "--runMode", "genomeGenerate", "--runThreadN", threads, "--genomeDir", Path(INDEX).parent]
     command += ["--genomeFastaFiles", _FASTA, "--genomeSAindexNbases", max(prefix, 1), "--genomeChrBinNbits", bins]
-    bench.run([*command, "--sjdbGTFfile", _GTF, "--limitSjdbInsertNsj", 4_000_000])
+    # STAR refuses to start on less than 2.7 bytes a base, with each contig padded to whole bins.
+    memory = max(31_000_000_000, 4 * (size + len(lengths) * 2**bins))
+    bench.run([*command, "--sjdbGTFfile", _GTF, "--limitSjdbInsertNsj", 4_000_000, "--limitGenomeGenerateRAM", memory])
 
 
 def _junctions(annotation: Annotation) -> bytes:

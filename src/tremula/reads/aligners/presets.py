@@ -17,8 +17,9 @@ _PRESETS: dict[Aligner, dict[Preset, str]] = {
         "combined": "--outFilterMultimapNmax 20 --winAnchorMultimapNmax 100",
         "aspen": "--outFilterMultimapNmax 1 --outFilterMatchNmin 30 --alignIntronMin 20 --alignIntronMax 20000 "
         "--alignEndsType EndToEnd --outFilterMismatchNoverReadLmax 0.001 --scoreDelOpen -1000 --scoreInsOpen -1000",
-        "transcriptome": "--outFilterMultimapNmax 200 --winAnchorMultimapNmax 400 --alignIntronMax 1 "
-        "--alignEndsType EndToEnd --limitOutSAMoneReadBytes 1000000",
+        # The longest intron also limits deletions, and narrows the search for a mate. At 20, no gap is an intron.
+        "transcriptome": "--outFilterMultimapNmax 200 --winAnchorMultimapNmax 400 --alignIntronMax 20 "
+        "--alignMatesGapMax 1000 --alignEndsType EndToEnd --limitOutSAMoneReadBytes 1000000",
         "two-reference": "",
         "masked": "",
         # With soft clipping, a SNP near a read's end fails the REF read, but is clipped off the ALT read, which passes.
@@ -42,7 +43,8 @@ _PRESETS: dict[Aligner, dict[Preset, str]] = {
     },
     # Bowtie aligns nothing across an N, and marks no alignment as secondary: not for a masked or a combined genome.
     "bowtie": {
-        "transcriptome": "-v 3 --all --best --strata",  # as in scBASE
+        # As in scBASE. By default the search for pairs ends after 100 places, even with --all.
+        "transcriptome": "-v 3 --all --best --strata --pairtries 10000",
         "two-reference": "-v 3 --best",
         "plain": "-v 3 --best --strata -M 1",
     },
@@ -52,7 +54,8 @@ _ALWAYS = {
     # With splice sites learned on the way, HISAT2's results would depend on the threads.
     "hisat2": f"-x {INDEX} --reorder --no-temp-splicesite --new-summary",
     "bowtie2": f"-x {INDEX} --reorder -X 1000",
-    "bowtie": f"-x {INDEX} --sam -X 1000 --chunkmbs 512",
+    # The trimmed mates of a short fragment coincide, which Bowtie would take for no pair.
+    "bowtie": f"-x {INDEX} --sam -X 1000 --allow-contain --chunkmbs 512",
 }
 
 
