@@ -61,3 +61,11 @@ def test_normalised_layers_are_refused_but_shares_of_reads_are_not(rng, depth, t
     counts.layers["a1"] = transform(raw / counts.X.toarray().sum(1, keepdims=True) * 1e4).astype(np.float32)
     with pytest.raises(tr.InputError, match="'a1' looks normalised"):
         list(module.chunks(counts))
+
+
+def test_deep_counts_per_million_are_refused():
+    counts = tr.sim.split_alleles(tr.sim.totals(6, 200, "bulk"), 0.5, 0.05)
+    for name in ("a1", "a2"):
+        counts.layers[name] = counts.layers[name].toarray() / counts.X.toarray().sum(1, keepdims=True) * 1e6
+    with pytest.raises(tr.InputError, match="looks normalised"):
+        list(module.chunks(counts))

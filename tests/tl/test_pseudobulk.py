@@ -42,8 +42,8 @@ def test_a_sum_of_monoallelic_cells_is_worth_its_cells(rng):
 def test_sums_do_not_depend_on_chunks_or_storage(animals, tmp_path, monkeypatch):
     whole = tr.tl.pseudobulk(animals, by="cell_type")
     tr.io.write(animals, tmp_path / "cells.h5ad")
-    for module in ("tremula.io.chunks", "tremula.tl.summing"):
-        monkeypatch.setattr(sys.modules[module], "CHUNK_ENTRIES", animals.X.nnz // 10)
+    for module, name in (("tremula.io.chunks", "CHUNK_ENTRIES"), ("tremula.io.row_blocks", "_BLOCK_ENTRIES")):
+        monkeypatch.setattr(sys.modules[module], name, animals.X.nnz // 10)
     streamed = tr.tl.pseudobulk(tr.read(tmp_path / "cells.h5ad", backed=True), by="cell_type")
     for layer in ("a1", "a2", "effective_reads", None):
         np.testing.assert_array_equal(streamed.to_df(layer), whole.to_df(layer))
@@ -82,3 +82,13 @@ def test_commands(animals, tmp_path, command, refusal):
     compare = "compare", "expression", cells, "--by", "cell_type", "--out", tmp_path / "total"
     assert "--groups must name two" in refusal(*compare)
     assert "From neuron to progenitor" in command(*compare, "--groups", "neuron", "progenitor")
+
+
+def test_sums_keep_their_worth_when_several_make_a_unit(rng):
+    reads = rng.poisson(20, (240, 1500))
+    share = np.where(np.arange(1500) < 400, rng.random(reads.shape) < 0.5, rng.beta(50, 50, reads.shape))
+    counts = tr.make_counts(a1 := rng.binomial(reads, share), reads - a1)
+    counts.X = counts.X.toarray().astype(np.float16)
+    counts.obs["sample"], counts.obs["type"] = np.arange(240) % 3, np.arange(240) // 3 % 2
+    pvalue = tr.tl.imbalance(tr.tl.pseudobulk(counts, by="type"))["pvalue"]
+    assert 0.015 < np.mean(pvalue[:400] < 0.05) < 0.08

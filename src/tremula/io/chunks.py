@@ -41,8 +41,7 @@ def chunks(counts: AnnData, seed: int = 0, span: range | None = None) -> Iterato
                 whole = reads.data.astype(np.int32, copy=False)
                 if reads.dtype.kind == "f" and not np.array_equal(whole.astype(reads.dtype), reads.data):
                     if not rounded:
-                        probed = slice(rows.start, min(rows.start + _PROBED_CELLS, counts.n_obs))
-                        _refuse_normalised(_read(layer, probed, name), counts.obs_names[probed], counts.var_names, name)
+                        _refuse_normalised(counts, layers, rows.start)
                     rounded = True
                     whole = round_evidence(reads, keys()[0][rows], keys()[1], mirrored=name == "a2")
                 reads.data = whole
@@ -78,17 +77,19 @@ def _read(layer: Any, rows: slice, name: str) -> csr_array:
     return reads
 
 
-def _refuse_normalised(reads: csr_array, cells: pd.Index, genes: pd.Index, layer: str) -> None:
-    """After scaling by library size, with or without a logarithm, a single read has another value in every cell."""
-    rows = [reads.data[start:stop] for start, stop in pairwise(reads.indptr)]
-    lowest = [np.sort(row[row > 0])[:3] for row in rows if np.count_nonzero(row) >= 20]
-    quanta = {low[0] for low in lowest if low[0] == low[-1] and low[0] % 1}
-    if len(quanta) > max(len(lowest) / 2, 2) and np.mean(reads.data[reads.data > 0] % 1 == 0) < 0.1:
-        raise InputError(
-            f"The layer {layer!r} looks normalised: it has "
-            f"{describe_entry(reads, int(np.argmax(reads.data % 1 > 0)), cells, genes)}, and each cell has its own "
-            "smallest value. Tests need raw counts."
-        )
+def _refuse_normalised(counts: AnnData, layers: list[Any], start: int) -> None:
+    """Scaling by library size gives all cells one sum; and, even after a logarithm, each its own value for one read."""
+    rows = slice(start, min(start + _PROBED_CELLS, counts.n_obs))
+    a1, a2 = (_read(layer, rows, name).astype(float) for layer, name in zip(layers, ALLELES, strict=True))
+    for name, reads in (("The layer 'a1'", a1), ("The layer 'a2'", a2), ("a1 + a2", a1 + a2)):
+        cells = [reads.data[first:last] for first, last in pairwise(reads.indptr)]
+        cells = [np.sort(cell[cell > 0]) for cell in cells if np.count_nonzero(cell) >= 20]
+        if len(cells) < 3 or np.mean(np.concatenate(cells) % 1 == 0) > 0.1:
+            continue
+        sums, quanta = [cell.sum() for cell in cells], {cell[0] for cell in cells if cell[0] == cell[2]}
+        if len(quanta) > max(len(cells) / 2, 2) or (np.ptp(sums) < 1e-4 * sums[0] and len({c[0] for c in cells}) > 2):
+            entry = describe_entry(reads, int(np.argmax(reads.data % 1 > 0)), counts.obs_names[rows], counts.var_names)
+            raise InputError(f"{name} looks normalised by library size: it has {entry}. Tests need raw counts.")
 
 
 def _nonzero(dense: Array) -> csr_array:

@@ -29,8 +29,8 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
     check_place(path)
     if path.exists() and not _is_sealed(path):
         raise InputError(
-            f"{path} may hold work that this command did not write, such as annotations added in Python. "
-            "Move or delete it, or choose another --out."
+            f"{path} may hold work that this command did not write, such as annotations added in Python; or it is from "
+            "tremula 0.2.0 or earlier. Move or delete it, or choose another --out."
         )
 
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from tremula.counts import ALLELES, check_counts, check_values
 from tremula.errors import DesignError
-from tremula.io.store import in_memory, total_of
+from tremula.io.row_blocks import row_blocks
+from tremula.io.store import total_of
 from tremula.notes import note
 from tremula.settings import Settings
 from tremula.settings.followup import SizeFactorSettings
@@ -59,9 +60,7 @@ def all_molecules(counts: AnnData) -> csr_array:
     if (total := total_of(counts)) is None:
         note("The counts have no X, so a1 + a2 stands for all molecules.")
     layers = [counts.layers[name] for name in ALLELES] if total is None else [total]
-    parts = [csr_array(in_memory(layer)[:] if hasattr(layer, "chunks") else in_memory(layer)) for layer in layers]
-    first, *rest = (part.astype(np.promote_types(part.dtype, np.int32), copy=False) for part in parts)
-    reads = sum(rest, first)
+    reads = csr_array(vstack(list(row_blocks(layers, "X")), format="csr"))
     check_values(reads, counts.obs_names, counts.var_names, "X")
     return reads
 

@@ -8,11 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
 
 from tremula.counts import EFFECTIVE, check_counts
 from tremula.errors import DesignError, InputError
-from tremula.io.store import in_memory
 from tremula.settings import Settings
 from tremula.stats.betabinom import Likelihood
 from tremula.stats.dispersion import Dispersion, borrow, moderate
@@ -23,6 +21,7 @@ from tremula.tl.columns import OK, passing
 from tremula.tl.design import make_design
 from tremula.tl.genes import excluded_genes
 from tremula.tl.null import Null
+from tremula.tl.summing import summed
 from tremula.tl.tallying import join_tallies, tally_cells
 from tremula.tl.within import Within, within_samples
 
@@ -108,9 +107,8 @@ class Study:
     def unit_effective_counts(self) -> tuple[Array, Array]:
         """By gene and unit, the independent reads of a1 and of both alleles that the cells are worth."""
         a1, reads = self.likelihood.effective_counts(self.unit_theta)
-        if EFFECTIVE in self.counts.layers and self.design.units["n_cells"].max() == 1:
-            rows = np.argsort(self.design.unit)[-reads.shape[1] :]
-            worth = csr_array(in_memory(self.counts.layers[EFFECTIVE])[:])[rows].T.toarray()
+        if EFFECTIVE in self.counts.layers:
+            worth = summed([self.counts.layers[EFFECTIVE]], self.design.unit, reads.shape[1], EFFECTIVE).T.toarray()
             share = np.where(worth > 0, np.minimum(worth / reads.clip(1), 1), 1)
             a1, reads = a1 * share, reads * share
         return a1, reads

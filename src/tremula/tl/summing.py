@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy.sparse import csr_array
 
 from tremula.counts import ALLELES
-from tremula.io.chunks import CHUNK_ENTRIES, by_rows
+from tremula.io.row_blocks import row_blocks
 from tremula.io.store import total_of
 from tremula.stats.kernel import Array
 
@@ -17,19 +17,18 @@ def summed_molecules(counts: AnnData, row: Array, n_rows: int) -> csr_array:
     """The `sums` of ``X``, or of a1 + a2 where there is none."""
     total = total_of(counts)
     layers = [counts.layers[name] for name in ALLELES] if total is None else [total]
-    first, *rest = (sums(_pieces(by_rows(layer)), row, n_rows)[0] for layer in layers)
-    return sum(rest, first)
+    return summed(layers, row, n_rows, "X")
 
 
-def _pieces(matrix: Any) -> Iterator[tuple[slice, list[csr_array]]]:
-    """Rows of a matrix, each time about as many entries as in a chunk of counts."""
-    rows, size = slice(0, 0), max(1, CHUNK_ENTRIES // matrix.shape[1])
-    while rows.stop < matrix.shape[0]:
-        rows = slice(rows.stop, min(rows.stop + size, matrix.shape[0]))
-        piece = csr_array(matrix[rows])
-        if hasattr(matrix, "format"):
-            size = int(np.clip(size * CHUNK_ENTRIES / (piece.nnz + 1), 1, 4 * size))
-        yield rows, [piece]
+def summed(layers: list[Any], row: Array, n_rows: int, name: str) -> csr_array:
+    """The `sums` of some layers together."""
+    return sums(_numbered(row_blocks(layers, name)), row, n_rows)[0]
+
+
+def _numbered(blocks: Iterable[Any]) -> Iterator[tuple[slice, list[csr_array]]]:
+    rows = slice(0, 0)
+    for block in blocks:
+        yield (rows := slice(rows.stop, rows.stop + block.shape[0])), [csr_array(block)]
 
 
 def sums(pieces: Iterable[tuple[slice, list[csr_array]]], row: Array, n_rows: int) -> list[csr_array]:
