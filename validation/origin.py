@@ -81,20 +81,37 @@ def accuracy(aligner, divergence, seed):
     yield Measure("held-out chromosome: error of the default", sites.mean(), high=forest.mean())
 
 
+def _imbalance(made, folder, parents, aligner, ratio, seed):
+    """Of three hybrids, at 20-fold coverage."""
+    _train(folder, parents, "sites")
+    genes = {"gtf": (folder / "ref1.gtf", folder / "ref2.gtf"), "orthologues": folder / "orthologues.tsv"}
+    samples = {}
+    for k in range(3):
+        _, bams = hybrids.library(made, folder, aligner, f"f{k}", [20 * ratio, 20 - 20 * ratio], seed=[seed, 3 + k])
+        _predict(folder, "sites", bams, 0, **genes)
+        samples[f"f{k}"] = tr.read(folder / "out" / "counts.h5ad")
+    return tr.analyze(tr.io.merge(samples)).imbalance
+
+
+def silent_in_parents(aligner, divergence, seed):
+    """Balanced genes, half of which the parents do not express."""
+    trained = np.arange(240) < 120
+    with _crossed(aligner, divergence, np.tile(20 * trained, (2, 1)), seed) as (made, folder, parents):
+        table = _imbalance(made, folder, parents, aligner, np.full(trained.size, 0.5), seed)
+    silent = table[~trained[table["gene"].str[2:].astype(int)] & table["pvalue"].notna()]
+    yield Measure("genes tested", len(silent))
+    yield Measure("mean ratio less the null", (silent["ratio"] - silent["null_ratio"]).mean())
+    yield Measure("p < 0.05", (silent["pvalue"] < 0.05).mean(), high=0.05 + 0.5 / len(silent) ** 0.5)
+    yield Measure("at FDR 0.05", (silent["fdr"] < 0.05).mean(), high=0.03)
+
+
 def expression(aligner, divergence, seed):
     """One parent expresses each gene ten times as much as the other, and parent 2 has three times the errors."""
     rng, n_genes = np.random.default_rng(seed), 200
     higher, ratio = rng.integers(2, size=n_genes), rng.choice([0.5, 0.2, 0.8], n_genes, p=[0.7, 0.15, 0.15])
     depths = np.where(higher == [[0], [1]], 40, 4)
     with _crossed(aligner, divergence, depths, seed, errors=3) as (made, folder, parents):
-        _train(folder, parents, "sites")
-        genes = {"gtf": (folder / "ref1.gtf", folder / "ref2.gtf"), "orthologues": folder / "orthologues.tsv"}
-        samples = {}
-        for k in range(3):
-            _, bams = hybrids.library(made, folder, aligner, f"f{k}", [20 * ratio, 20 - 20 * ratio], seed=[seed, 3 + k])
-            _predict(folder, "sites", bams, 0, **genes)
-            samples[f"f{k}"] = tr.read(folder / "out" / "counts.h5ad")
-        table = tr.analyze(tr.io.merge(samples)).imbalance
+        table = _imbalance(made, folder, parents, aligner, ratio, seed)
     gene = table["gene"].str[2:].astype(int)
     ratio, higher = ratio[gene], higher[gene]
     balanced = table[(ratio == 0.5) & table["pvalue"].notna()]
@@ -139,5 +156,7 @@ CHECKS = [
     (expression, "STAR", 0.002),
     (expression, "bowtie2", 0.01),
     (expression, "hisat2", 0.03),
+    (silent_in_parents, "bowtie2", 0.01),
+    (silent_in_parents, "hisat2", 0.03),
     (other_models, "hisat2", 0.01),
 ]
