@@ -165,7 +165,7 @@ def test_samples_crosses_and_a_trajectory(report):
     expect(page.locator("#gene svg")).to_have_count(2)
     expect(page.locator("#gene .key").first).to_contain_text("Samples, a2 mother")
     page.keyboard.press("Escape")
-    open_tab(page, "Pairs of groups")
+    open_tab(page, "Contrasts")
     open_gene(page)
     expect(page.locator("#gene-name")).to_have_text("switching")
     page.keyboard.press("Escape")
